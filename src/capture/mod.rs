@@ -1,0 +1,1 @@
+//! Captures: the text that Mesa prints for one compiled shader.

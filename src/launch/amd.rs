@@ -1,0 +1,1 @@
+//! Launch state on AMD.

@@ -1,0 +1,20 @@
+//! shirr is a superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
+
+pub mod capture;
+
+pub mod error;
+
+pub mod launch;
+
+pub mod nir;
+
+pub mod ops;
+
+pub mod target;
+
+pub mod verify;
+
+// The one place that names the hasher. It is unseeded, so iteration order is the same on every run.
+pub use fxhash::{FxHashMap as Map, FxHashSet as Set};
+
+pub use error::{Error, Result};

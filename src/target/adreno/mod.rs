@@ -1,0 +1,1 @@
+//! The Adreno back end.

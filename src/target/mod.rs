@@ -1,0 +1,4 @@
+//! What each GPU family brings to the shared pipeline.
+
+pub mod adreno;
+pub mod amd;

@@ -1,0 +1,1 @@
+//! Verification: the interpreter and the emulators.
