@@ -1,1 +1,0 @@
-//! Launch state on Adreno.

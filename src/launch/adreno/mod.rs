@@ -1,0 +1,188 @@
+//! Launch state on Adreno.
+//!
+//! The [`Interface`] is what the driver sets up around a shader, and stays as captured. A [`Launch`] adds what the
+//! compiler chooses. Together they are all that the emulator is told about a binary.
+
+mod register;
+
+use serde::{Deserialize, Serialize};
+
+pub use register::Register;
+
+/// Lanes in a wave of single size. Fragment and compute waves may be twice as wide.
+pub const BASE_WAVE_SIZE: u32 = 64;
+/// The register file, in vec4 registers a lane, that the waves of one slot share at single size.
+pub const REGISTER_FILE_VEC4: u32 = 96;
+/// The deepest branch stack that a shader can be given.
+pub const MAX_BRANCH_STACK: u32 = 64;
+/// The largest const file of one stage, in vec4.
+pub const MAX_CONST_LENGTH: u32 = 512;
+
+/// A value that the hardware puts in registers before a shader starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InputKind {
+    /// The vertex attribute `VERT_ATTRIB_GENERIC<n>`.
+    Attribute(u32),
+    /// Perspective barycentrics at the pixel centre.
+    PerspPixel,
+    /// Perspective barycentrics at the sample.
+    PerspSample,
+    /// Perspective barycentrics at the centroid.
+    PerspCentroid,
+    /// The reciprocal of w at the pixel centre.
+    PerspCenterRhw,
+    /// Linear barycentrics at the pixel centre.
+    LinearPixel,
+    /// Linear barycentrics at the centroid.
+    LinearCentroid,
+    /// Linear barycentrics at the sample.
+    LinearSample,
+    /// x and y as unsigned integers in sixteenths of a pixel, then z and w as floats.
+    FragCoord,
+    /// A half register: 0 for a front face, -1 for a back face.
+    FrontFace,
+    /// A half register: the sample's index.
+    SampleId,
+    /// The coverage mask.
+    SampleMaskIn,
+    /// The fragment shading rate, in the hardware's encoding.
+    FragShadingRate,
+    /// The primitive's index.
+    PrimitiveId,
+    /// The multiview index.
+    ViewIndex,
+    /// The vertex index, base included.
+    VertexId,
+    /// The vertex index less the base.
+    VertexIdZeroBase,
+    /// The instance index, base included.
+    InstanceId,
+    /// The position in the workgroup.
+    LocalInvocationId,
+    /// The workgroup's position in the dispatch, in shared registers.
+    WorkgroupId,
+}
+
+/// An input that arrives in registers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// What it is.
+    pub kind: InputKind,
+    /// The register of component 0. Component `i` is `i` registers further on.
+    pub register: Register,
+    /// The components that are written, a bit each.
+    pub mask: u8,
+}
+
+/// A fragment shader's varying, which `bary.f`, `flat.b` and `ldlv` read by location.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Varying {
+    /// NIR's name for the slot, such as `VARYING_SLOT_VAR0`.
+    pub slot: String,
+    /// The location of component 0. Component `i` is at `location + i`.
+    pub location: u32,
+    /// The components that exist, a bit each.
+    pub mask: u8,
+    /// Whether the provoking vertex gives the value, with no interpolation.
+    pub flat: bool,
+}
+
+/// A 2D sample that the hardware starts before a fragment shader. Reading its result needs `(sy)`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prefetch {
+    /// The register of component 0. Component `i` is `i` registers further on, whatever the mask.
+    pub register: Register,
+    /// The components that are written, a bit each.
+    pub mask: u8,
+    /// The varying location of the first of the two coordinates.
+    pub location: u32,
+    /// The barycentrics that interpolate them.
+    pub barycentric: InputKind,
+    /// The texture's descriptor.
+    pub texture: Descriptor,
+    /// The sampler's descriptor.
+    pub sampler: Descriptor,
+}
+
+/// A bindless descriptor, as `bindless_resource_ir3` names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Descriptor {
+    /// The descriptor set.
+    pub set: u32,
+    /// The index in that set.
+    pub index: u32,
+}
+
+/// A uniform buffer that the driver binds, which code reads by index and not through a descriptor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DriverBuffer {
+    /// Its name in NIR, such as `$driver_params` or `$consts`.
+    pub name: String,
+    /// The index that `ldc` takes.
+    pub index: u32,
+}
+
+/// What stays as captured.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    /// Inputs that arrive in registers.
+    pub inputs: Vec<Input>,
+    /// A fragment shader's varyings.
+    pub varyings: Vec<Varying>,
+    /// Samples that start before a fragment shader.
+    pub prefetches: Vec<Prefetch>,
+    /// Uniform buffers that the driver binds.
+    pub buffers: Vec<DriverBuffer>,
+}
+
+impl Interface {
+    /// The input of this kind.
+    pub fn input(&self, kind: InputKind) -> Option<&Input> {
+        self.inputs.iter().find(|input| input.kind == kind)
+    }
+
+    /// The varying in this slot.
+    pub fn varying(&self, slot: &str) -> Option<&Varying> {
+        self.varyings.iter().find(|varying| varying.slot == slot)
+    }
+
+    /// The index of the driver's buffer of this name.
+    pub fn buffer(&self, name: &str) -> Option<u32> {
+        self.buffers.iter().find(|buffer| buffer.name == name).map(|buffer| buffer.index)
+    }
+}
+
+/// Where an output is when the shader ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// NIR's name for the slot. The second source of dual-source blending is `FRAG_RESULT_DATA1`, as in Mesa.
+    pub slot: String,
+    /// The register of component 0. Component `i` is `i` registers further on, unless it is aliased.
+    pub register: Register,
+    /// The components that `alias.rt` supplies, a bit each.
+    pub aliased: u8,
+}
+
+/// All that a driver needs to run a binary.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// What stays as captured.
+    pub interface: Interface,
+    /// Where the outputs are.
+    pub outputs: Vec<Output>,
+    /// The size of the const file in vec4, a multiple of 4.
+    pub const_length: u32,
+    /// Whether the preamble runs before any wave has registers.
+    pub early_preamble: bool,
+    /// How many sets of lanes may be parked at once.
+    pub branch_stack: u32,
+    /// Bytes of private memory a lane.
+    pub private_memory: u32,
+    /// Full vec4 registers a lane, inputs and prefetches included. Half registers lie in the lower ones.
+    pub registers: u32,
+    /// Lanes in a wave: 64 or 128.
+    pub wave_size: u32,
+    /// Where in the binary the constant data starts, in bytes, if there is any. The driver binds it as `$consts`.
+    pub constant_data_offset: Option<u32>,
+}
