@@ -160,6 +160,8 @@ pub struct Output {
     pub slot: String,
     /// The register of component 0. Component `i` is `i` registers further on, unless it is aliased.
     pub register: Register,
+    /// The components that the shader writes, a bit each, aliased ones included.
+    pub mask: u8,
     /// The components that `alias.rt` supplies, a bit each.
     pub aliased: u8,
 }
