@@ -1,1 +1,6 @@
-//! The Adreno back end.
+//! The Adreno a750 back end.
+
+pub mod finish;
+pub mod isa;
+pub mod stats;
+mod timing;

@@ -1,0 +1,84 @@
+//! From a program on physical registers to one that the hardware may run.
+
+pub mod alias;
+pub mod flow;
+mod hazards;
+mod legalize;
+mod liveness;
+mod markers;
+mod repeat;
+mod units;
+
+use super::isa::{File, Flags, Form, Instr, Operand, reg};
+use flow::Program;
+use hazards::Syncs;
+
+/// What finishing needs to know of the shader.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// Whether it is a fragment or compute shader, which say when they are done with memory.
+    pub releases_memory: bool,
+    /// Whether helper lanes are launched.
+    pub has_helpers: bool,
+    /// The registers that texture prefetches fill.
+    pub prefetched: Vec<Operand>,
+}
+
+/// A program in its final order.
+pub struct Finished {
+    /// The instructions, with branch distances in place.
+    pub code: Vec<Instr>,
+    /// The entries that it needs on the branch stack.
+    pub branch_stack: u32,
+}
+
+/// Legalizes, marks, packs and lays out a program.
+pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
+    program.simplify();
+    let meeting = program.reconvergence();
+    let reads_varyings = program.blocks.iter().flatten().any(|instr| instr.op.form() == Form::Varying);
+    if !surroundings.prefetched.is_empty() && !reads_varyings {
+        program.blocks[program.main].insert(0, markers::dummy_varying());
+    }
+    let entry = Syncs::loading(surroundings.prefetched.iter().copied().collect());
+    markers::mark_last_varying(&mut program);
+    if surroundings.releases_memory {
+        markers::mark_memory(&mut program, &meeting);
+    }
+    legalize::legalize(&mut program, &meeting, &entry);
+    if surroundings.has_helpers {
+        markers::mark_helpers(&mut program, &meeting);
+    }
+    program.blocks = program.blocks.into_iter().map(repeat::merge).collect();
+    liveness::mark_last_uses(&mut program);
+    program.blocks = program.blocks.into_iter().map(alias::insert).collect();
+    alias::align(&mut program.blocks, program.main);
+    for (code, &meets) in program.blocks.iter_mut().zip(&meeting.points) {
+        mark_last_index_uses(code);
+        if let Some(first) = code.first_mut() {
+            first.flags |= Flags::JP.when(meets);
+        }
+    }
+    Finished { code: lay_out(program), branch_stack: meeting.depth }
+}
+
+/// Adds `(ul)` to the last instruction that reads each value of `a0.x`, which never outlives its block.
+fn mark_last_index_uses(code: &mut [Instr]) {
+    let mut read_later = false;
+    for instr in code.iter_mut().rev() {
+        read_later &= !instr.dst.is_some_and(|dst| dst.is(reg::A0));
+        if instr.srcs.iter().any(|src| src.file == File::RelativeConst) {
+            instr.flags |= Flags::UL.when(!std::mem::replace(&mut read_later, true));
+        }
+    }
+}
+
+fn lay_out(program: Program) -> Vec<Instr> {
+    let starts: Vec<i32> =
+        program.blocks.iter().scan(0, |next, code| Some(std::mem::replace(next, *next + code.len() as i32))).collect();
+    let mut code: Vec<Instr> = program.blocks.into_iter().flatten().collect();
+    for (address, branch) in code.iter_mut().enumerate().filter(|(_, instr)| instr.is_branch()) {
+        branch.target = starts[branch.target as usize] - address as i32;
+    }
+    code
+}
