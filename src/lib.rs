@@ -12,6 +12,8 @@ pub mod ops;
 
 pub mod target;
 
+pub mod text;
+
 pub mod verify;
 
 // The one place that names the hasher. It is unseeded, so iteration order is the same on every run.

@@ -1,0 +1,5 @@
+//! All integration tests, as one binary, so that they link once.
+
+mod corpus;
+
+mod captures;
