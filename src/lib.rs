@@ -1,19 +1,19 @@
 //! shirr is a superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
 
 pub mod capture;
-
+pub mod cost;
+pub mod egraph;
 pub mod error;
-
+pub mod index;
+pub mod ir;
 pub mod launch;
-
+pub mod mir;
 pub mod nir;
-
 pub mod ops;
-
+pub mod rules;
+pub mod select;
 pub mod target;
-
 pub mod text;
-
 pub mod verify;
 
 // The one place that names the hasher. It is unseeded, so iteration order is the same on every run.

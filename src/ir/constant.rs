@@ -1,0 +1,31 @@
+//! Constants: values of at most 32 bits, zero-extended.
+
+use smallvec::SmallVec;
+
+use crate::egraph::mask;
+use crate::ops::Op;
+
+/// The result, `bits` wide, of an operation on constants that are given with their widths.
+pub fn fold(op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
+    let unsized_operand = op.inputs().iter().zip(args).find(|(input, _)| input.bits.is_none());
+    let values: SmallVec<[u64; 4]> = args.iter().map(|arg| u64::from(arg.1)).collect();
+    op.eval(unsized_operand.map_or(bits, |(_, arg)| arg.0), &values) as u32 & mask(bits)
+}
+
+/// A constant read as a float, if its width is that of one.
+pub fn float_value(bits: u8, value: u32) -> Option<f32> {
+    match bits {
+        16 => Some(half::f16::from_bits(value as u16).to_f32()),
+        32 => Some(f32::from_bits(value)),
+        _ => None,
+    }
+}
+
+/// The float of a width that is nearest to a number, if there are floats of that width.
+pub fn float_bits(bits: u8, number: f64) -> Option<u32> {
+    match bits {
+        16 => Some(half::f16::from_f64(number).to_bits().into()),
+        32 => Some((number as f32).to_bits()),
+        _ => None,
+    }
+}

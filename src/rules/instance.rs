@@ -1,0 +1,108 @@
+//! A pattern under one match: its width, its value if constant, and its nodes.
+
+use smallvec::SmallVec;
+
+use super::matcher::Match;
+use super::pattern::{Head, Pattern, Term};
+use crate::egraph::{Class, Facts, Graph, Node};
+use crate::ir::{Kind, float_value, fold};
+use crate::ops::{self, Flags, Op};
+
+/// The width of whatever has none written and none implied.
+const DEFAULT_BITS: u8 = 32;
+
+/// Reads patterns under a match.
+pub struct Instance<'a> {
+    /// The match.
+    pub found: &'a Match,
+}
+
+impl Instance<'_> {
+    /// The class of a variable.
+    pub fn class(&self, slot: u8) -> Class {
+        self.found.variables[slot as usize].expect("the parser admits only bound variables")
+    }
+
+    /// The width that a pattern has by itself.
+    fn own_bits(&self, graph: &Graph, pattern: &Pattern) -> Option<u8> {
+        match &pattern.term {
+            Term::Variable { slot, .. } => Some(graph.facts(self.class(*slot)).bits),
+            Term::Apply(Head::Alu(op), args) => {
+                op.output().bits.or(pattern.bits).or_else(|| self.shared_bits(graph, *op, args))
+            }
+            _ => pattern.bits,
+        }
+    }
+
+    /// The width that an operation's unsized operands have by themselves.
+    fn shared_bits(&self, graph: &Graph, op: Op, args: &[Pattern]) -> Option<u8> {
+        op.inputs().iter().zip(args).filter(|(ty, _)| ty.bits.is_none()).find_map(|(_, arg)| self.own_bits(graph, arg))
+    }
+
+    /// The width of a pattern in a place that wants `wanted`, unless the two disagree.
+    fn bits(&self, graph: &Graph, pattern: &Pattern, wanted: Option<u8>) -> Option<u8> {
+        let bits = self.own_bits(graph, pattern).or(wanted).unwrap_or(DEFAULT_BITS);
+        wanted.is_none_or(|wanted| wanted == bits).then_some(bits)
+    }
+
+    /// The width that each operand of an operator must have.
+    fn operand_bits(&self, graph: &Graph, head: Head, args: &[Pattern], bits: u8) -> SmallVec<[Option<u8>; 4]> {
+        let Head::Alu(op) = head else { return args.iter().map(|_| None).collect() };
+        let shared =
+            if op.output().bits.is_none() { bits } else { self.shared_bits(graph, op, args).unwrap_or(DEFAULT_BITS) };
+        op.inputs().iter().map(|ty| Some(ty.bits.unwrap_or(shared))).collect()
+    }
+
+    /// The facts of a variable or of an expression of constants.
+    pub fn facts(&self, graph: &Graph, pattern: &Pattern, wanted: Option<u8>) -> Option<Facts> {
+        let bits = self.bits(graph, pattern, wanted)?;
+        let value = match &pattern.term {
+            Term::Variable { slot, .. } => return Some(*graph.facts(self.class(*slot))),
+            Term::Literal(literal) => literal.at(bits)?,
+            Term::Width(slot) => graph.facts(self.class(*slot)).bits.into(),
+            Term::Apply(head @ Head::Alu(op), args) => {
+                let places = args.iter().zip(self.operand_bits(graph, *head, args, bits));
+                let constant = |(arg, wanted)| {
+                    self.facts(graph, arg, wanted).and_then(|facts| Some((facts.bits, facts.constant?)))
+                };
+                fold_in_range(*op, bits, &places.map(constant).collect::<Option<SmallVec<[_; 4]>>>()?)?
+            }
+            Term::Apply(..) => return None,
+        };
+        Some(Facts::of_constant(bits, value))
+    }
+
+    /// Adds a pattern to the graph, unless it has no meaning at these widths.
+    pub fn add(&self, graph: &mut Graph, pattern: &Pattern, wanted: Option<u8>, mixture: u32) -> Option<Class> {
+        let bits = self.bits(graph, pattern, wanted)?;
+        let constant = |value| Node::new(Kind::Const(value), bits, &[]);
+        let node = match &pattern.term {
+            Term::Variable { slot, .. } => return Some(self.class(*slot)),
+            Term::Literal(_) | Term::Width(_) => constant(self.facts(graph, pattern, wanted)?.constant?),
+            Term::Apply(head, args) => {
+                let places = args.iter().zip(self.operand_bits(graph, *head, args, bits));
+                let args: SmallVec<[Class; 3]> =
+                    places.map(|(arg, wanted)| self.add(graph, arg, wanted, 0)).collect::<Option<_>>()?;
+                let values =
+                    args.iter().map(|&arg| graph.latest_facts(arg)).map(|facts| Some((facts.bits, facts.constant?)));
+                match (head, values.collect::<Option<SmallVec<[_; 4]>>>()) {
+                    (Head::Alu(op), Some(values)) => constant(fold_in_range(*op, bits, &values)?),
+                    // A float operation that replaces others gets no permission that nobody gave.
+                    _ => Node { kind: head.kind(self.found.flags.unwrap_or(Flags::ALL)), bits, mixture, args },
+                }
+            }
+        };
+        Some(graph.add(node))
+    }
+}
+
+/// Folds constants, unless that takes ordinary floats to an infinity, a NaN or a denormal that the program had not.
+fn fold_in_range(op: Op, bits: u8, args: &[(u8, u32)]) -> Option<u32> {
+    let value = fold(op, bits, args);
+    let size = |&(bits, value): &(u8, u32)| float_value(bits, value).map_or(1.0, f32::abs);
+    let least = if bits == 16 { half::f16::MIN_POSITIVE.to_f32() } else { f32::MIN_POSITIVE };
+    let result = size(&(bits, value));
+    let underflow = result < least && (result != 0.0 || (op == Op::Fmul && args.iter().all(|arg| size(arg) != 0.0)));
+    let rounds = op.output().kind == ops::Kind::Float && crate::ir::has_flags(op);
+    (!rounds || (result.is_finite() && !underflow)).then_some(value)
+}

@@ -1,0 +1,91 @@
+//! Rewrite rules: named lines in `rules/`, by topic.
+//!
+//! A folder named after a GPU family holds that family's lowering rules. Every other file holds algebraic rules,
+//! which serve all targets.
+
+mod instance;
+mod matcher;
+mod parse;
+mod pattern;
+mod saturate;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+pub use matcher::Context;
+pub use parse::{Vocabulary, parse};
+pub use pattern::{Condition, Head, Literal, Pattern, Property, Relation, Rule, Term};
+pub use saturate::{Budget, RuleSet};
+
+use crate::{Error, Map, Result};
+
+static SHIPPED: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/rules");
+
+/// The folders that hold lowering rules.
+const FAMILIES: [&str; 2] = ["amd", "adreno"];
+
+/// The rules for one target.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// Equalities among NIR operations.
+    pub algebraic: RuleSet,
+    /// The rules that add machine nodes.
+    pub lowering: RuleSet,
+}
+
+/// A rule file: the path to name in errors, and its text.
+type File = (PathBuf, String);
+
+impl Rules {
+    /// The shipped rules. A file under `overrides` replaces the shipped file at the same relative path, or is added.
+    pub fn load(family: &str, vocabulary: &Vocabulary, overrides: Option<&Path>) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        shipped_files(&SHIPPED, &mut files);
+        if let Some(folder) = overrides {
+            files.extend(user_files(folder)?);
+        }
+        let algebra = Vocabulary { resolve: &|_| None, is_switch: vocabulary.is_switch };
+        let mut rules = Self::default();
+        let mut names = Map::default();
+        for (relative, (path, text)) in &files {
+            let (set, vocabulary) = match FAMILIES.into_iter().find(|folder| relative.starts_with(folder)) {
+                None => (&mut rules.algebraic, &algebra),
+                Some(folder) if folder == family => (&mut rules.lowering, vocabulary),
+                Some(_) => continue,
+            };
+            for (line, directions) in parse(text, vocabulary).map_err(|error| error.in_file(path))? {
+                let Some(name) = directions.first().map(|rule| rule.name) else { continue };
+                if let Some((path_before, line_before)) = names.insert(name.as_str(), (path, line)) {
+                    let message = format!("`{name}` already names the rule at {}:{line_before}", path_before.display());
+                    return Err(Error::at(line, message).in_file(path));
+                }
+                directions.into_iter().for_each(|rule| set.push(rule));
+            }
+        }
+        Ok(rules)
+    }
+}
+
+fn is_rule_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rules")
+}
+
+fn shipped_files(folder: &include_dir::Dir, files: &mut BTreeMap<PathBuf, File>) {
+    for file in folder.files().filter(|file| is_rule_file(file.path())) {
+        let text = file.contents_utf8().unwrap_or_default().into();
+        files.insert(file.path().into(), (Path::new("rules").join(file.path()), text));
+    }
+    folder.dirs().for_each(|inner| shipped_files(inner, files));
+}
+
+fn user_files(folder: &Path) -> Result<Vec<(PathBuf, File)>> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(folder).follow_links(true) {
+        let path = entry.map_err(|error| Error::from(std::io::Error::from(error)).in_file(folder))?.into_path();
+        if is_rule_file(&path) {
+            let text = std::fs::read_to_string(&path).map_err(|error| Error::from(error).in_file(&path))?;
+            files.push((path.strip_prefix(folder).unwrap_or(&path).into(), (path, text)));
+        }
+    }
+    if files.is_empty() { Err(Error::new("this folder holds no .rules file").in_file(folder)) } else { Ok(files) }
+}
