@@ -3,6 +3,10 @@
 //! The [`Interface`] is the driver's side of the contract, and stays as captured. The rest of a [`Launch`] is
 //! the compiler's own choice, and the emulator holds the code to it.
 
+mod interface;
+mod mesa;
+
+pub use mesa::mesa;
 use serde::{Deserialize, Serialize};
 
 /// A generation of the instruction set.
