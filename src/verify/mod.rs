@@ -1,5 +1,6 @@
 //! Verification: the interpreter and the emulators.
 
+pub mod amd;
 pub mod cell;
 pub mod memory;
 pub mod outcome;

@@ -82,7 +82,9 @@ impl Interface {
         } else {
             let roles = self.vector_roles();
             if listed_vectors.is_some_and(|listed| listed != vec![1; roles.len()]) {
-                return Err(Error::new("unsupported vector arguments: a vertex prolog or a merged stage supplies them"));
+                return Err(Error::new(
+                    "unsupported vector arguments: a vertex prolog or a merged stage supplies them",
+                ));
             }
             for (index, &role) in (first..).zip(roles) {
                 self.push(index, RegisterFile::Vector, 1, role)?;
@@ -240,13 +242,15 @@ fn is_provoking_vertex(shader: &Shader, index: u32) -> bool {
 fn definitions(line: &Line) -> Result<(Vec<u8>, Vec<u8>)> {
     let (mut scalars, mut vectors) = (Vec::new(), Vec::new());
     for definition in line.text.split('=').next().unwrap_or_default().split(',') {
-        let parsed = definition.trim().strip_suffix(']').and_then(|text| text.rsplit_once('[')).and_then(|(name, run)| {
-            let (first, last) = run.split_once('-').unwrap_or((run, run));
-            let (first, last) = (first.parse::<u8>().ok()?, last.parse::<u8>().ok()?);
-            let list = if name.ends_with('s') { &mut scalars } else { name.ends_with('v').then_some(&mut vectors)? };
-            let next: u32 = list.iter().map(|&dwords| u32::from(dwords)).sum();
-            (u32::from(first) == next && last.checked_sub(first)? < 16).then(|| list.push(last - first + 1))
-        });
+        let parsed =
+            definition.trim().strip_suffix(']').and_then(|text| text.rsplit_once('[')).and_then(|(name, run)| {
+                let (first, last) = run.split_once('-').unwrap_or((run, run));
+                let (first, last) = (first.parse::<u8>().ok()?, last.parse::<u8>().ok()?);
+                let list =
+                    if name.ends_with('s') { &mut scalars } else { name.ends_with('v').then_some(&mut vectors)? };
+                let next: u32 = list.iter().map(|&dwords| u32::from(dwords)).sum();
+                (u32::from(first) == next && last.checked_sub(first)? < 16).then(|| list.push(last - first + 1))
+            });
         if parsed.is_none() {
             let text = crate::text::excerpt(definition.trim());
             return Err(Error::new(format!("expected the next registers of `p_startpgm`, found `{text}`")));
@@ -266,7 +270,8 @@ fn fragment_inputs(vectors: &Loads, first: u32, listed: Option<&[u8]>) -> Result
         loaded |= 1 << PerspectiveCenter as u32;
     }
     let complete = |set: u32| if set & 0x7f == 0 { set | 1 << Stipple as u32 } else { set };
-    let fits = |set: &u32| listed.is_none_or(|listed| members(*set).map(FragmentInput::dwords).eq(listed.iter().copied()));
+    let fits =
+        |set: &u32| listed.is_none_or(|listed| members(*set).map(FragmentInput::dwords).eq(listed.iter().copied()));
     let supersets = (0..1 << 16).filter(|extra| extra & (loaded | 1 << Stipple as u32) == 0);
     let found = supersets.map(|extra| complete(loaded | extra)).find(fits);
     let found = found.ok_or_else(|| Error::new("the vector arguments are not those that the NIR loads"))?;

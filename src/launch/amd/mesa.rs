@@ -52,7 +52,8 @@ fn float_mode(capture: &Capture) -> FloatMode {
     let first = needs.next().unwrap_or(round16);
     // Code that sets the mode itself starts in the other one.
     let first_set = capture.section("Assembly").unwrap_or_default().iter().find_map(|line| {
-        let sets = line.text.starts_with("s_round_mode") || line.text.starts_with("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0");
+        let sets =
+            line.text.starts_with("s_round_mode") || line.text.starts_with("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0");
         let value = line.text.split(';').next()?.split_whitespace().last().filter(|_| sets)?;
         let bits = value.strip_prefix("0x").map_or_else(|| value.parse(), |hex| u8::from_str_radix(hex, 16));
         bits.ok().map(|bits| FloatMode::from_bits(bits).round16)

@@ -1,0 +1,3 @@
+//! The AMD emulator.
+
+pub mod isa;
