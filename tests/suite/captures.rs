@@ -5,9 +5,9 @@ use shirr::capture::{Capture, Family, Gpu};
 use crate::corpus;
 
 #[test]
-fn the_corpus_parses_and_its_binaries_have_the_size_that_mesa_reports() {
+fn every_capture_parses_and_its_binary_has_the_size_that_mesa_reports() {
     for gpu in Gpu::ALL {
-        for path in [corpus::captures(gpu), corpus::large(gpu)].concat() {
+        for path in [corpus::own(gpu), corpus::captures(gpu), corpus::large(gpu)].concat() {
             let capture = Capture::read(&path, Some(gpu)).unwrap_or_else(|error| panic!("{error}"));
             assert!(!capture.input.interface.is_empty(), "{}", path.display());
             let (binary, data) = (capture.binary().unwrap(), &capture.input.shader.constant_data);

@@ -33,3 +33,9 @@ pub fn captures(gpu: Gpu) -> Vec<PathBuf> {
 pub fn large(gpu: Gpu) -> Vec<PathBuf> {
     shared().map_or(Vec::new(), |shared| captures_in(&shared.join("large").join(gpu.name())))
 }
+
+/// The project's own captures for a target: the examples, and the shaders that cover whole families of operations.
+pub fn own(gpu: Gpu) -> Vec<PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    ["examples", "tests/shaders"].iter().flat_map(|folder| captures_in(&root.join(folder).join(gpu.name()))).collect()
+}
