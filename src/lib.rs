@@ -6,6 +6,8 @@ pub mod egraph;
 pub mod error;
 pub mod index;
 pub mod ir;
+pub mod kernel;
+
 pub mod launch;
 pub mod mir;
 pub mod nir;
