@@ -3,3 +3,4 @@
 mod corpus;
 
 mod captures;
+mod amd_isa;

@@ -199,7 +199,7 @@ fn short_vector(inst: &Inst, format: Format, vdst: Slot) -> Vec<Field> {
 
 fn memory(inst: &Inst, format: Format, generation: Generation) -> Vec<Field> {
     use Slot::*;
-    let gfx10 = generation == Generation::Gfx10;
+    let gfx10 = generation == Generation::Gfx10_3;
     let offset = bits(Mod::Offset, if format == Format::Smem { 32 } else { 0 }, signed_offset_bits(format, generation).unwrap_or(12));
     let (mut fields, dlc) = match format {
         Format::Smem => {

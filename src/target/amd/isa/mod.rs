@@ -15,21 +15,14 @@ pub use print::print;
 pub(crate) use table::op;
 pub use table::{Class, Format, Info, Opcode, Trait, Type};
 
-/// A generation of the instruction set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Generation {
-    /// GCN 5, as in Vega 10.
-    Gfx9,
-    /// RDNA 2 (GFX10.3), as in Navi 21.
-    Gfx10,
-}
+pub use crate::launch::amd::Generation;
 
 impl Generation {
     /// Picks the first value on GFX9 and the second on GFX10.3.
     pub fn pick<T>(self, gfx9: T, gfx10: T) -> T {
         match self {
             Self::Gfx9 => gfx9,
-            Self::Gfx10 => gfx10,
+            Self::Gfx10_3 => gfx10,
         }
     }
 }
@@ -61,6 +54,6 @@ impl Chip {
 
     /// Whether this is GFX10.3.
     pub fn is_gfx10(self) -> bool {
-        self.generation == Generation::Gfx10
+        self.generation == Generation::Gfx10_3
     }
 }

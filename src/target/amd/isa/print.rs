@@ -46,6 +46,13 @@ impl fmt::Display for Reg {
     }
 }
 
+fn name(reg: Reg, chip: Chip) -> String {
+    match reg.index {
+        102 | 103 if !chip.is_gfx10() => ["flat_scratch_lo", "flat_scratch_hi"][usize::from(reg.index & 1)].to_owned(),
+        _ => reg.to_string(),
+    }
+}
+
 /// An instruction's text as it grows: operands first, then modifiers.
 struct Line<'a> {
     inst: &'a Inst,
@@ -59,7 +66,7 @@ impl Inst {
     pub fn text(&self, chip: Chip) -> String {
         use Format::*;
         let Some(format) = self.op.format(chip.generation) else { return self.op.name().to_owned() };
-        let mut line = Line { inst: self, chip, operands: self.defs.iter().map(Reg::to_string).collect(), tail: String::new() };
+        let mut line = Line { inst: self, chip, operands: self.defs.iter().map(|&reg| name(reg, chip)).collect(), tail: String::new() };
         match format {
             Sop1 | Sop2 | Sopc => line.sources(0..self.srcs.len()),
             Sopk | Sopp => line.immediate(format),
@@ -102,7 +109,7 @@ impl Line<'_> {
 
     fn source(&self, at: usize) -> String {
         match self.inst.srcs[at] {
-            Operand::Reg(reg) => reg.to_string(),
+            Operand::Reg(reg) => name(reg, self.chip),
             Operand::Inline(248) if self.inst.op.info().sources[at].size(self.chip) == 1 => "0.15915494".to_owned(),
             Operand::Inline(code @ 240..) => format!("{:?}", INLINE_FLOATS[usize::from(code) - 240]),
             inline @ Operand::Inline(_) => (inline.value().unwrap_or(0) as i32).to_string(),

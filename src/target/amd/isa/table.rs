@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use super::{Chip, Generation};
+use super::{Chip, Encoding, Generation};
 use crate::Map;
 
 /// Declares an enum whose variants have a spelling in text.
@@ -241,6 +241,24 @@ impl Opcode {
     /// Its format, if the generation has it.
     pub fn format(self, generation: Generation) -> Option<Format> {
         self.number(generation).map(|(format, _)| format)
+    }
+
+    /// Whether the generation has it in an encoding.
+    pub fn has_encoding(self, encoding: Encoding, generation: Generation) -> bool {
+        let Some(format) = self.format(generation) else { return false };
+        let info = self.info();
+        let plain = !self.embeds_literal() && !self.has(Trait::ScalarResult) && !self.has(Trait::Accumulates);
+        let short = matches!(format, Format::Vop1 | Format::Vop2 | Format::Vopc) && plain;
+        let narrow = || short && !info.sources.iter().chain(&info.results).any(|ty| matches!(ty, Type::I64 | Type::F64));
+        let tied = self.has(Trait::Tied);
+        match encoding {
+            Encoding::Native => true,
+            Encoding::Vop3 => short && !(tied && self.name().starts_with("v_dot")),
+            Encoding::Sdwa => narrow() && !tied,
+            // The hardware takes DPP on compares too, but LLVM does not write it on these generations.
+            Encoding::Dpp16 => narrow() && format != Format::Vopc && !(tied && self.has_part("legacy")),
+            Encoding::Dpp8 => generation == Generation::Gfx10_3 && self.has_encoding(Encoding::Dpp16, generation),
+        }
     }
 
     /// Whether it has a trait.
