@@ -399,6 +399,10 @@ impl Program {
         for block in 0..self.blocks.len() {
             self.successors(block).filter(|&next| next <= block).for_each(|header| ends[header] = block + 1);
         }
+        // An inner loop's exit may be the only way back to the outer loop's head.
+        for header in (0..ends.len()).rev() {
+            ends[header] = ends[header..ends[header].max(header)].iter().copied().max().unwrap_or(0);
+        }
         ends.into_iter().enumerate().filter(|&(_, end)| end > 0).map(|(header, end)| header..end).collect()
     }
 
