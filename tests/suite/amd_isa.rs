@@ -4,7 +4,9 @@ use std::process::Command;
 
 use shirr::capture::{Capture, Gpu};
 use shirr::nir::{Node, Stage};
-use shirr::target::amd::isa::{self, Chip, Encoding, Format, Generation, Inst, Mod, Opcode, Operand, Program, Reg, Trait, Type};
+use shirr::target::amd::isa::{
+    self, Chip, Encoding, Format, Generation, Inst, Mod, Opcode, Operand, Program, Reg, Trait, Type,
+};
 use shirr::target::amd::stats;
 
 use crate::corpus;
@@ -51,13 +53,18 @@ fn mesas_code_survives_decoding_and_encoding() {
 fn llvm_reads_our_text_of_mesas_instructions() {
     for (gpu, generation) in TARGETS {
         let chip = Chip { generation, wave_size: 64 };
-        let programs = mesa_programs(gpu, generation).map(|(_, program)| program).filter(|program| program.chip == chip);
+        let programs =
+            mesa_programs(gpu, generation).map(|(_, program)| program).filter(|program| program.chip == chip);
         let mut insts: Vec<Inst> = programs.flat_map(|program| program.blocks).flatten().collect();
         // Mesa has 32-bit literals and float constants on 16-bit sources, which LLVM cannot write.
         let unwritable = |inst: &Inst| {
             let types = &inst.op.info().sources;
             inst.op.has(Trait::Mixed) && inst.literal().is_some()
-                || inst.srcs.iter().zip(types).any(|(src, ty)| ty.is_half() && src.value().is_some_and(|bits| bits > 0xffff))
+                || inst
+                    .srcs
+                    .iter()
+                    .zip(types)
+                    .any(|(src, ty)| ty.is_half() && src.value().is_some_and(|bits| bits > 0xffff))
         };
         insts.retain(|inst| inst.target().is_none() && !unwritable(inst));
         assert_llvm_agrees(chip, insts);
@@ -90,7 +97,8 @@ fn example(op: Opcode, chip: Chip) -> Option<Inst> {
         _ => Reg::new(if scalar { 0 } else { Reg::V0 } + 16 * at, ty.size(chip)),
     };
     let named = !(op.has_part("cmpx") && chip.is_gfx10());
-    let defs: Vec<Reg> = info.results.iter().filter(|_| named).map(|&ty| reg(ty, 0, !vector || op.has(Trait::ScalarResult))).collect();
+    let defs: Vec<Reg> =
+        info.results.iter().filter(|_| named).map(|&ty| reg(ty, 0, !vector || op.has(Trait::ScalarResult))).collect();
     let source = |(at, &ty): (usize, &Type)| -> Operand {
         let scalar = match format {
             Format::Mubuf | Format::Mtbuf => at == 1 || at == 2,
@@ -99,7 +107,12 @@ fn example(op: Opcode, chip: Chip) -> Option<Inst> {
             _ => !vector || op.has_part("writelane") && at == 0 || op.name().contains("lane") && at > 0,
         };
         let literal = op.has(Trait::LiteralFactor) && at == 1 || op.has(Trait::LiteralAddend) && at == 2;
-        let shared = at >= 2 && (op.has(Trait::Tied) || op.has(Trait::Atomic) && !scalar && format != Format::Global && at == 3 - usize::from(format == Format::Mimg));
+        let shared = at >= 2
+            && (op.has(Trait::Tied)
+                || op.has(Trait::Atomic)
+                    && !scalar
+                    && format != Format::Global
+                    && at == 3 - usize::from(format == Format::Mimg));
         match ty {
             Type::Unused => Operand::Off,
             _ if format == Format::Scratch && at == 0 => Operand::Off,
@@ -118,7 +131,10 @@ fn example(op: Opcode, chip: Chip) -> Option<Inst> {
         Format::Exp => inst.with(Mod::Enable, 15),
         // The decoder knows how many registers an image operation has.
         Format::Mimg => {
-            let code = vec![inst.with(Mod::Dmask, if op.has_part("cmpswap") { 3 } else { 1 }), Inst::new(Opcode::named("s_endpgm")?, &[], &[])];
+            let code = vec![
+                inst.with(Mod::Dmask, if op.has_part("cmpswap") { 3 } else { 1 }),
+                Inst::new(Opcode::named("s_endpgm")?, &[], &[]),
+            ];
             let bytes = isa::assemble(&Program { chip, blocks: vec![code], constant_data: vec![] }).unwrap();
             isa::decode(chip, &bytes).unwrap().blocks[0][0].clone()
         }
@@ -130,7 +146,8 @@ fn example(op: Opcode, chip: Chip) -> Option<Inst> {
 fn llvm_agrees_on_every_opcode() {
     for (generation, wave_size) in [(Generation::Gfx9, 64), (Generation::Gfx10_3, 64), (Generation::Gfx10_3, 32)] {
         let chip = Chip { generation, wave_size };
-        let mut insts: Vec<Inst> = Opcode::all().filter_map(|op| example(op, chip)).filter(|inst| inst.target().is_none()).collect();
+        let mut insts: Vec<Inst> =
+            Opcode::all().filter_map(|op| example(op, chip)).filter(|inst| inst.target().is_none()).collect();
         let others = [Encoding::Vop3, Encoding::Sdwa, Encoding::Dpp16, Encoding::Dpp8];
         let variants = insts.iter().flat_map(|inst| others.map(|encoding| inst.clone().encoded(encoding)));
         let variants: Vec<Inst> = variants.filter(|inst| inst.op.has_encoding(inst.encoding, generation)).collect();
@@ -154,21 +171,32 @@ fn statistics_match_mesas() {
         let (mut ours, mut mesas) = ([0.0; 2], [0.0; 2]);
         for (capture, program) in mesa_programs(gpu, generation) {
             let shader = &capture.input.shader;
-            let stats = stats::measure(&program, (shader.stage == Stage::Compute).then(|| shader.workgroup_size.iter().product()));
+            let stats = stats::measure(
+                &program,
+                (shader.stage == Stage::Compute).then(|| shader.workgroup_size.iter().product()),
+            );
             let reported = |name: &str| capture.statistic(name).unwrap();
             // Mesa counts instructions before its assembler adds the prefetch hints.
             let hints = program.insts().filter(|inst| inst.op.name() == "s_inst_prefetch").count() as u32;
             let counts = [
-                ("Instructions", stats.instructions - hints), ("Code size", stats.code_size), ("Branches", stats.branches),
-                ("VALU", stats.valu), ("SALU", stats.salu), ("VMEM", stats.vmem), ("SMEM", stats.smem),
-                ("VMEM Clause", stats.vmem_clauses), ("SMEM Clause", stats.smem_clauses),
+                ("Instructions", stats.instructions - hints),
+                ("Code size", stats.code_size),
+                ("Branches", stats.branches),
+                ("VALU", stats.valu),
+                ("SALU", stats.salu),
+                ("VMEM", stats.vmem),
+                ("SMEM", stats.smem),
+                ("VMEM Clause", stats.vmem_clauses),
+                ("SMEM Clause", stats.smem_clauses),
             ];
             counts.into_iter().for_each(|(name, count)| assert_eq!(u64::from(count), reported(name), "{name}"));
             // Mesa weighs a loop that never repeats like any other, and the bytes do not show that it is there.
             if program.loops().len() < loops(&shader.body) {
                 continue;
             }
-            for (at, (name, estimate)) in [("Latency", stats.latency), ("Inverse Throughput", stats.inverse_throughput)].into_iter().enumerate() {
+            for (at, (name, estimate)) in
+                [("Latency", stats.latency), ("Inverse Throughput", stats.inverse_throughput)].into_iter().enumerate()
+            {
                 ours[at] += f64::from(estimate);
                 mesas[at] += reported(name) as f64;
             }

@@ -9,7 +9,9 @@ const LINE: usize = 16;
 
 /// Whether two memory instructions probably touch the same cache lines, and so belong in one clause.
 pub fn related(a: &Inst, b: &Inst, chip: Chip) -> bool {
-    let format = |inst: &Inst| inst.op.format(chip.generation).map(|format| if format == Format::Mtbuf { Format::Mubuf } else { format });
+    let format = |inst: &Inst| {
+        inst.op.format(chip.generation).map(|format| if format == Format::Mtbuf { Format::Mubuf } else { format })
+    };
     if format(a) != format(b) || a.defs.is_empty() != b.defs.is_empty() || a.srcs.is_empty() || b.srcs.is_empty() {
         return false;
     }
@@ -32,7 +34,9 @@ pub fn form_clauses(program: &mut Program, shortest_scalar: usize, shortest_vect
     }
     for block in &mut program.blocks {
         let mut result = Vec::with_capacity(block.len());
-        for run in block.chunk_by(|a, b| !a.defs.is_empty() && related(a, b, chip)).flat_map(|run| run.chunks(CLAUSE_LIMIT)) {
+        for run in
+            block.chunk_by(|a, b| !a.defs.is_empty() && related(a, b, chip)).flat_map(|run| run.chunks(CLAUSE_LIMIT))
+        {
             if run.len() >= if run[0].class() == Class::Smem { shortest_scalar } else { shortest_vector }.max(2) {
                 result.push(Inst::immediate(op!("s_clause"), run.len() as u32 - 1));
             }
@@ -57,7 +61,8 @@ pub fn align_loops(program: &mut Program) {
         let offsets = program.offsets();
         let words = offsets[body.end] - offsets[body.start];
         let lines = words.div_ceil(LINE);
-        let mut exits: Vec<usize> = body.clone().flat_map(|block| program.successors(block)).filter(|next| !body.contains(next)).collect();
+        let mut exits: Vec<usize> =
+            body.clone().flat_map(|block| program.successors(block)).filter(|next| !body.contains(next)).collect();
         exits.dedup();
         let mut entry = vec![];
         if let (2 | 3, &[exit]) = (lines, &exits[..]) {
@@ -70,7 +75,10 @@ pub fn align_loops(program: &mut Program) {
         }
         // The new block takes the header's number, so that only branches from inside the loop pass over it.
         for (index, block) in program.blocks.iter_mut().enumerate() {
-            let Some((branch, target)) = block.last_mut().and_then(|last| last.target().map(|target| (last, target))) else { continue };
+            let Some((branch, target)) = block.last_mut().and_then(|last| last.target().map(|target| (last, target)))
+            else {
+                continue;
+            };
             if target > body.start || target == body.start && body.contains(&index) {
                 branch.set(Mod::Imm, target as u32 + 1);
             }

@@ -45,7 +45,9 @@ impl History<'_> {
     fn missing_states(&self, block: usize, at: usize) -> u32 {
         let (inst, chip) = (&self.program.blocks[block][at], self.program.chip);
         let mut missing = 0;
-        let mut after = |states: u32, is_cause: &dyn Fn(&Inst) -> bool| missing = missing.max(self.lacking(block, at, states, is_cause));
+        let mut after = |states: u32, is_cause: &dyn Fn(&Inst) -> bool| {
+            missing = missing.max(self.lacking(block, at, states, is_cause))
+        };
         let valu_writes = |reg: Reg| move |cause: &Inst| cause.class().is_valu() && cause.writes_reg(chip, reg);
         let salu_writes = |reg: Reg| move |cause: &Inst| cause.class() == Class::Salu && cause.writes_reg(chip, reg);
         if chip.is_gfx10() {
@@ -53,7 +55,9 @@ impl History<'_> {
                 after(1, &salu_writes(chip.exec()));
             }
             if inst.op == op!("s_denorm_mode") {
-                after(3, &|cause| cause.op.has(Trait::Atomic) && (cause.op.has_part("fmin") || cause.op.has_part("fmax")));
+                after(3, &|cause| {
+                    cause.op.has(Trait::Atomic) && (cause.op.has_part("fmin") || cause.op.has_part("fmax"))
+                });
             }
             return missing;
         }
@@ -65,7 +69,11 @@ impl History<'_> {
             inst.srcs[1].reg().into_iter().for_each(|lane| after(4, &valu_writes(lane)));
         }
         if inst.class() == Class::Vmem {
-            inst.srcs.iter().filter_map(|src| src.reg()).filter(|reg| !reg.is_vector()).for_each(|reg| after(5, &valu_writes(reg)));
+            inst.srcs
+                .iter()
+                .filter_map(|src| src.reg())
+                .filter(|reg| !reg.is_vector())
+                .for_each(|reg| after(5, &valu_writes(reg)));
         }
         if inst.class().is_valu() {
             after(1, &|cause| late_store_data(cause, chip).is_some_and(|data| inst.writes_reg(chip, data)));

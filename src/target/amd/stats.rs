@@ -80,8 +80,12 @@ pub fn measure(program: &Program, workgroup_size: Option<u32>) -> Stats {
             }
             let opens = u32::from(!run.iter().any(|other| related(inst, other, chip)));
             match inst.class() {
-                Class::Vmem if !inst.srcs.is_empty() => (stats.vmem, stats.vmem_clauses) = (stats.vmem + 1, stats.vmem_clauses + opens),
-                Class::Smem if !inst.srcs.is_empty() => (stats.smem, stats.smem_clauses) = (stats.smem + 1, stats.smem_clauses + opens),
+                Class::Vmem if !inst.srcs.is_empty() => {
+                    (stats.vmem, stats.vmem_clauses) = (stats.vmem + 1, stats.vmem_clauses + opens)
+                }
+                Class::Smem if !inst.srcs.is_empty() => {
+                    (stats.smem, stats.smem_clauses) = (stats.smem + 1, stats.smem_clauses + opens)
+                }
                 Class::Branch => stats.branches += 1,
                 Class::Salu => stats.salu += 1,
                 class => stats.valu += u32::from(class.is_valu()),
@@ -177,14 +181,18 @@ struct Clock {
 impl Clock {
     fn join(&mut self, before: &Self, share: f64) {
         let left = |time: i32| (f64::from(time - before.now) * share) as i32;
-        for (ours, &theirs) in self.free.iter_mut().chain(&mut self.ready).zip(before.free.iter().chain(&before.ready)) {
+        for (ours, &theirs) in self.free.iter_mut().chain(&mut self.ready).zip(before.free.iter().chain(&before.ready))
+        {
             *ours = (*ours).max(left(theirs));
         }
         for (ours, theirs) in self.in_flight.iter_mut().zip(&before.in_flight) {
             while ours.len() < theirs.len() {
                 ours.push_front(0);
             }
-            ours.iter_mut().rev().zip(theirs.iter().rev()).for_each(|(ours, &theirs)| *ours = (*ours).max(left(theirs)));
+            ours.iter_mut()
+                .rev()
+                .zip(theirs.iter().rev())
+                .for_each(|(ours, &theirs)| *ours = (*ours).max(left(theirs)));
         }
     }
 
@@ -239,7 +247,8 @@ fn frequencies(program: &Program) -> Vec<f64> {
     let main_end = (0..count).rfind(|&block| is_end(block) && !is_early_exit(program, block)).unwrap_or(count);
     for block in 0..count {
         let Some((branch, target)) = last(block).and_then(|inst| Some((inst, inst.target()?))) else { continue };
-        let leaves = |target: usize| target > main_end || loops.iter().any(|body| body.contains(&block) && target >= body.end);
+        let leaves =
+            |target: usize| target > main_end || loops.iter().any(|body| body.contains(&block) && target >= body.end);
         if target <= block || leaves(target) || branch.op == op!("s_branch") {
             continue;
         }
@@ -247,7 +256,9 @@ fn frequencies(program: &Program) -> Vec<f64> {
         let jump = last(target - 1).filter(|inst| inst.op == op!("s_branch")).and_then(Inst::target);
         let end = jump.filter(|&end| end > target && !leaves(end)).unwrap_or(target);
         let divergent = branch.op == op!("s_cbranch_execz");
-        frequency[block + 1..if divergent { target } else { end }].iter_mut().for_each(|side| *side *= if divergent { 0.75 } else { 0.5 });
+        frequency[block + 1..if divergent { target } else { end }]
+            .iter_mut()
+            .for_each(|side| *side *= if divergent { 0.75 } else { 0.5 });
     }
     frequency
 }
@@ -265,7 +276,8 @@ fn timing(program: &Program, waves: u32, workgroup_size: Option<u32>) -> (u32, u
     let chip = program.chip;
     let two_passes = chip.is_gfx10() && chip.wave_size == 64 && workgroup_size.is_none_or(|lanes| lanes > 32);
     let frequency = frequencies(program);
-    let start = Clock { now: 0, free: [0; UNITS], busy: [0; UNITS], ready: vec![0; Reg::COUNT], in_flight: Default::default() };
+    let start =
+        Clock { now: 0, free: [0; UNITS], busy: [0; UNITS], ready: vec![0; Reg::COUNT], in_flight: Default::default() };
     let mut clocks: Vec<Clock> = vec![];
     let (mut latency, mut busy) = (0.0, [0.0; UNITS]);
     for (index, (block, before)) in program.blocks.iter().zip(program.predecessors()).enumerate() {
@@ -281,6 +293,7 @@ fn timing(program: &Program, waves: u32, workgroup_size: Option<u32>) -> (u32, u
         clocks.push(clock);
     }
     let cycles = busy.into_iter().fold(latency / f64::from(waves.max(1)), f64::max);
-    let filled = workgroup_size.map_or(1.0, |lanes| f64::from(lanes) / f64::from(lanes.next_multiple_of(chip.wave_size)));
+    let filled =
+        workgroup_size.map_or(1.0, |lanes| f64::from(lanes) / f64::from(lanes.next_multiple_of(chip.wave_size)));
     (latency.round() as u32, (cycles * 64.0 / f64::from(chip.wave_size) / filled).round() as u32)
 }

@@ -42,7 +42,9 @@ impl Counts {
     pub fn unpack(imm: u32, chip: Chip) -> Self {
         let fields = [imm & 15 | imm >> 14 << 4, imm >> 4, imm >> 8, u32::MAX];
         let limits = Self::limits(chip);
-        Self(std::array::from_fn(|at| Some(fields[at] as u8 & limits[at]).filter(|&count| count < limits[at]).unwrap_or(Self::FREE)))
+        Self(std::array::from_fn(|at| {
+            Some(fields[at] as u8 & limits[at]).filter(|&count| count < limits[at]).unwrap_or(Self::FREE)
+        }))
     }
 
     /// What an instruction waits for, if it is a wait on these counters.
@@ -57,7 +59,10 @@ impl Counts {
     pub fn text(self, chip: Chip) -> String {
         let limits = Self::limits(chip);
         let shown = (VM..VS).filter(|&at| self.0[at] != Self::FREE || self == Self::NONE);
-        shown.map(|at| format!("{}cnt({})", ["vm", "exp", "lgkm"][at], self.0[at].min(limits[at]))).collect::<Vec<_>>().join(" ")
+        shown
+            .map(|at| format!("{}cnt({})", ["vm", "exp", "lgkm"][at], self.0[at].min(limits[at])))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// The instructions that wait so.
@@ -65,7 +70,8 @@ impl Counts {
         let limits = Self::limits(chip);
         let [vm, exp, lgkm] = [VM, EXP, LGKM].map(|at| u32::from(self.0[at].min(limits[at])));
         let loads = Inst::immediate(op!("s_waitcnt"), vm & 15 | exp << 4 | lgkm << 8 | vm >> 4 << 14);
-        let stores = Inst::new(op!("s_waitcnt_vscnt"), &[], &[Reg::new(Reg::NULL, 1).into()]).with(Mod::Imm, self.0[VS].into());
+        let stores =
+            Inst::new(op!("s_waitcnt_vscnt"), &[], &[Reg::new(Reg::NULL, 1).into()]).with(Mod::Imm, self.0[VS].into());
         let needed = [self.0[..VS] != [Self::FREE; 3], self.0[VS] != Self::FREE];
         [loads, stores].into_iter().zip(needed).filter_map(|(inst, needed)| needed.then_some(inst))
     }
@@ -137,7 +143,13 @@ struct State(Vec<Pending>);
 impl State {
     fn hold(&mut self, new: Pending) {
         match self.0.binary_search_by_key(&new.reg, |held| held.reg) {
-            Ok(at) => self.0[at] = Pending { reg: new.reg, kinds: self.0[at].kinds | new.kinds, counts: self.0[at].counts.and(new.counts) },
+            Ok(at) => {
+                self.0[at] = Pending {
+                    reg: new.reg,
+                    kinds: self.0[at].kinds | new.kinds,
+                    counts: self.0[at].counts.and(new.counts),
+                }
+            }
             Err(at) => self.0.insert(at, new),
         }
     }
@@ -151,7 +163,8 @@ impl State {
         let mut need = Counts::NONE;
         if let Some(request) = Counts::of(inst, chip) {
             for held in self.within(Reg::new(MEMORY, 1)) {
-                need = Counts(std::array::from_fn(|at| if request.0[at] == 0 { held.counts.0[at] } else { Counts::FREE }));
+                need =
+                    Counts(std::array::from_fn(|at| if request.0[at] == 0 { held.counts.0[at] } else { Counts::FREE }));
             }
             return need;
         }
@@ -161,7 +174,8 @@ impl State {
         let own = kind_of(inst) & !kind::SCALAR;
         for held in inst.writes(chip).flat_map(|reg| self.within(reg)) {
             let in_order = |at: usize| held.kinds & kind::COUNTED[at] == own;
-            need = need.and(Counts(std::array::from_fn(|at| if in_order(at) { Counts::FREE } else { held.counts.0[at] })));
+            need =
+                need.and(Counts(std::array::from_fn(|at| if in_order(at) { Counts::FREE } else { held.counts.0[at] })));
         }
         need
     }
@@ -181,7 +195,8 @@ impl State {
         let (Some(counter), kinds @ 1..) = (counter(inst, chip), kind_of(inst)) else { return };
         let most = Counts::limits(chip)[counter] - 1;
         for held in &mut self.0 {
-            let ordered = matches!(counter, VM | VS) || kinds != kind::SCALAR && held.kinds & kind::COUNTED[counter] == kinds;
+            let ordered =
+                matches!(counter, VM | VS) || kinds != kind::SCALAR && held.kinds & kind::COUNTED[counter] == kinds;
             if ordered && held.counts.0[counter] < most {
                 held.counts.0[counter] += 1;
             }
@@ -245,7 +260,8 @@ fn merge(steps: &mut [(Counts, &Inst)], chip: Chip, distance: usize) {
         if need != Counts::NONE {
             let joins = |&earlier: &usize| {
                 // A wait for vector memory outlasts one for LDS or the scalar cache.
-                let hidden = need == Counts::only(LGKM, need.0[LGKM]) && !issued[LGKM] && steps[earlier].0.0[VM] != Counts::FREE;
+                let hidden =
+                    need == Counts::only(LGKM, need.0[LGKM]) && !issued[LGKM] && steps[earlier].0.0[VM] != Counts::FREE;
                 let slower = need.0[VM] != Counts::FREE && steps[earlier].0.0[VM] == Counts::FREE;
                 hidden || issued == [false; 4] && at - earlier <= if slower { distance / 2 } else { distance }
             };

@@ -7,7 +7,8 @@ use crate::{Error, Result};
 
 /// Reads a binary. The code ends with the first `s_endpgm` or `s_branch` that no branch jumps past.
 pub fn decode(chip: Chip, bytes: &[u8]) -> Result<Program> {
-    let words: Vec<u32> = bytes.chunks_exact(4).map(|word| u32::from_le_bytes([word[0], word[1], word[2], word[3]])).collect();
+    let words: Vec<u32> =
+        bytes.chunks_exact(4).map(|word| u32::from_le_bytes([word[0], word[1], word[2], word[3]])).collect();
     let (mut insts, mut starts, mut at, mut furthest) = (vec![], vec![0], 0, 0);
     loop {
         let fault = |what: &str| Error::new(format!("{what} at byte {}", 4 * at));
@@ -15,7 +16,8 @@ pub fn decode(chip: Chip, bytes: &[u8]) -> Result<Program> {
         let mut inst = instruction(chip, rest).ok_or_else(|| fault(&format!("unknown instruction {:08x}", rest[0])))?;
         let next = at + inst.words(chip);
         if let Some(distance) = inst.target() {
-            let target = next.checked_add_signed((distance as i16).into()).ok_or_else(|| fault("a branch leaves the code"))?;
+            let target =
+                next.checked_add_signed((distance as i16).into()).ok_or_else(|| fault("a branch leaves the code"))?;
             inst.set(Mod::Imm, target as u32);
             furthest = furthest.max(target);
             starts.extend([target, next]);
@@ -95,7 +97,11 @@ fn instruction(chip: Chip, words: &[u32]) -> Option<Inst> {
     }
     let unnamed = inst.op.has(Trait::Atomic) && !inst.is(Mod::Glc) || inst.op.has_part("cmpx") && chip.is_gfx10();
     if !unnamed {
-        let regs = info.results.iter().zip(defs).map(|(ty, code)| code.map_or(chip.vcc(), |code| Reg::new(code as u16, ty.size(chip))));
+        let regs = info
+            .results
+            .iter()
+            .zip(defs)
+            .map(|(ty, code)| code.map_or(chip.vcc(), |code| Reg::new(code as u16, ty.size(chip))));
         inst.defs = regs.collect();
     }
     let literal = words.get(if matches!(format, Format::Vop3 | Format::Vop3p) { 2 } else { 1 }).copied();
@@ -131,7 +137,8 @@ fn size_addresses(inst: &mut Inst, format: Format, chip: Chip, words: &[u32]) ->
         Format::Global | Format::Scratch => {
             let no_base = matches!(base, Some(0x7f | Reg::NULL));
             let no_address = chip.is_gfx10() && base == Some(0x7f);
-            let size = if format == Format::Global { 1 + u32::from(no_base) } else { u32::from(no_base && !no_address) };
+            let size =
+                if format == Format::Global { 1 + u32::from(no_base) } else { u32::from(no_base && !no_address) };
             resize(&mut inst.srcs[0], size);
             if no_base {
                 inst.srcs[1] = Operand::Off;
@@ -139,7 +146,11 @@ fn size_addresses(inst: &mut Inst, format: Format, chip: Chip, words: &[u32]) ->
         }
         Format::Exp => {
             for at in 0..4 {
-                let used = if inst.is(Mod::Compr) { inst.get(Mod::Enable) >> (2 * at) & 3 != 0 } else { inst.bit(Mod::Enable, at) };
+                let used = if inst.is(Mod::Compr) {
+                    inst.get(Mod::Enable) >> (2 * at) & 3 != 0
+                } else {
+                    inst.bit(Mod::Enable, at)
+                };
                 resize(&mut inst.srcs[at], used.into());
             }
         }
@@ -173,5 +184,9 @@ fn address_count(inst: &Inst, chip: Chip) -> u32 {
     }
     let (dim, a16) = (inst.get(Mod::Dim) as usize, inst.get(Mod::A16));
     let gradients = 2 * has("d") * GRADIENTS[dim].div_ceil(1 + chip.generation.pick(a16, has("g16")));
-    has("o") + has("b") + has("c") + gradients + (COORDINATES[dim] + has("l") + has("cl") + has("mip")).div_ceil(1 + a16)
+    has("o")
+        + has("b")
+        + has("c")
+        + gradients
+        + (COORDINATES[dim] + has("l") + has("cl") + has("mip")).div_ceil(1 + a16)
 }

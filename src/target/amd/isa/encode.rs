@@ -85,11 +85,15 @@ fn encode(inst: &Inst, chip: Chip, words: &mut Vec<u32>) -> Result<()> {
             // GFX10's v_cmpx names no result, and holds exec's code in its place.
             Slot::Def(0, _) if inst.defs.is_empty() && format == Format::Vop3 => Reg::EXEC.into(),
             Slot::Def(result, _) => inst.defs.get(result).map_or(0, |reg| reg.index.into()),
-            Slot::Src(source, 256) if inst.srcs.get(source).is_some_and(|&src| src != Operand::Off && !src.is_vector()) => {
+            Slot::Src(source, 256)
+                if inst.srcs.get(source).is_some_and(|&src| src != Operand::Off && !src.is_vector()) =>
+            {
                 return Err(fault("a source must be a VGPR"));
             }
             Slot::Src(source, _) => code(source),
-            Slot::Aligned(source, shift) if code(source) % (1 << shift) != 0 => return Err(fault("a source is misaligned")),
+            Slot::Aligned(source, shift) if code(source) % (1 << shift) != 0 => {
+                return Err(fault("a source is misaligned"));
+            }
             Slot::Aligned(source, shift) => code(source) >> shift,
             Slot::IsScalar(source) => u32::from(code(source) < 256),
             Slot::Bits(which, shift) => inst.get(which) >> shift,
@@ -101,6 +105,8 @@ fn encode(inst: &Inst, chip: Chip, words: &mut Vec<u32>) -> Result<()> {
     words.extend(&[bits as u32, (bits >> 32) as u32][..fixed]);
     words.extend(literal);
     let address = |source: usize| code(source) & 255;
-    words.extend((1..=inst.nsa_words(chip)).map(|word| (0..4).map(|byte| address(4 * word + byte) << (8 * byte)).sum::<u32>()));
+    words.extend(
+        (1..=inst.nsa_words(chip)).map(|word| (0..4).map(|byte| address(4 * word + byte) << (8 * byte)).sum::<u32>()),
+    );
     Ok(())
 }

@@ -303,7 +303,10 @@ impl Inst {
     /// The length in 32-bit words.
     pub fn words(&self, chip: Chip) -> usize {
         use Format::*;
-        let short = matches!(self.op.format(chip.generation), Some(Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc | Vintrp));
+        let short = matches!(
+            self.op.format(chip.generation),
+            Some(Sop1 | Sop2 | Sopk | Sopc | Sopp | Vop1 | Vop2 | Vopc | Vintrp)
+        );
         let base = if short && self.encoding == Encoding::Native { 1 } else { 2 };
         base + usize::from(self.literal().is_some()) + self.nsa_words(chip)
     }
@@ -337,7 +340,10 @@ impl Inst {
             (self.op.has(Trait::ReadsM0), Reg::new(Reg::M0, 1)),
             (self.op.has(Trait::ReadsExec) || self.class().is_vector(), chip.exec()),
         ];
-        self.srcs.iter().filter_map(|src| src.reg()).chain(implied.into_iter().filter_map(|(on, reg)| on.then_some(reg)))
+        self.srcs
+            .iter()
+            .filter_map(|src| src.reg())
+            .chain(implied.into_iter().filter_map(|(on, reg)| on.then_some(reg)))
     }
 
     /// Every register written, named or not.
@@ -352,7 +358,8 @@ impl Inst {
 
     /// Whether it reads any of these registers.
     pub fn reads_reg(&self, chip: Chip, reg: Reg) -> bool {
-        self.reads(chip).any(|read| read.overlaps(reg)) || self.merges() && self.defs.iter().any(|def| def.overlaps(reg))
+        self.reads(chip).any(|read| read.overlaps(reg))
+            || self.merges() && self.defs.iter().any(|def| def.overlaps(reg))
     }
 
     /// Whether it writes any of these registers.
@@ -431,8 +438,10 @@ impl Program {
     }
 
     fn highest(&self, file: Range<u16>) -> u32 {
-        let named = self.insts().flat_map(|inst| inst.srcs.iter().filter_map(|src| src.reg()).chain(inst.defs.iter().copied()));
-        let ends = named.filter(|reg| file.contains(&reg.index)).map(|reg| reg.range().end as u32 - u32::from(file.start));
+        let named =
+            self.insts().flat_map(|inst| inst.srcs.iter().filter_map(|src| src.reg()).chain(inst.defs.iter().copied()));
+        let ends =
+            named.filter(|reg| file.contains(&reg.index)).map(|reg| reg.range().end as u32 - u32::from(file.start));
         ends.max().unwrap_or(0)
     }
 }

@@ -32,7 +32,10 @@ pub const EXTENSIONS: [(u32, Encoding); 4] =
 /// The formats, each before any whose prefix is a prefix of its own.
 pub const FORMATS: [Format; 19] = {
     use Format::*;
-    [Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop1, Vopc, Vop2, Vop3p, Vop3, Vintrp, Ds, Mubuf, Mtbuf, Global, Scratch, Mimg, Exp]
+    [
+        Sop1, Sopc, Sopp, Sopk, Sop2, Smem, Vop1, Vopc, Vop2, Vop3p, Vop3, Vintrp, Ds, Mubuf, Mtbuf, Global, Scratch,
+        Mimg, Exp,
+    ]
 };
 
 /// How a format is told from the others, and where its opcode number sits.
@@ -200,7 +203,11 @@ fn short_vector(inst: &Inst, format: Format, vdst: Slot) -> Vec<Field> {
 fn memory(inst: &Inst, format: Format, generation: Generation) -> Vec<Field> {
     use Slot::*;
     let gfx10 = generation == Generation::Gfx10_3;
-    let offset = bits(Mod::Offset, if format == Format::Smem { 32 } else { 0 }, signed_offset_bits(format, generation).unwrap_or(12));
+    let offset = bits(
+        Mod::Offset,
+        if format == Format::Smem { 32 } else { 0 },
+        signed_offset_bits(format, generation).unwrap_or(12),
+    );
     let (mut fields, dlc) = match format {
         Format::Smem => {
             let mut fields = vec![(Aligned(0, 1), 0, 6), (Def(0, 0), 6, 7), flag(Mod::Glc, 16)];
@@ -224,8 +231,15 @@ fn memory(inst: &Inst, format: Format, generation: Generation) -> Vec<Field> {
         }
         Format::Mubuf | Format::Mtbuf => {
             let slc = if format == Format::Mubuf && !gfx10 { 17 } else { 54 };
-            let mut fields = vec![offset, flag(Mod::Offen, 12), flag(Mod::Idxen, 13), flag(Mod::Glc, 14), flag(Mod::Slc, slc)];
-            fields.extend([(Src(0, V), 32, 8), (Def(0, V), 40, 8), (Src(3, V), 40, 8), (Aligned(1, 2), 48, 5), (Src(2, 0), 56, 8)]);
+            let mut fields =
+                vec![offset, flag(Mod::Offen, 12), flag(Mod::Idxen, 13), flag(Mod::Glc, 14), flag(Mod::Slc, slc)];
+            fields.extend([
+                (Src(0, V), 32, 8),
+                (Def(0, V), 40, 8),
+                (Src(3, V), 40, 8),
+                (Aligned(1, 2), 48, 5),
+                (Src(2, 0), 56, 8),
+            ]);
             if format == Format::Mtbuf {
                 fields.push(bits(Mod::DataFormat, 19, 7));
             }
@@ -235,7 +249,13 @@ fn memory(inst: &Inst, format: Format, generation: Generation) -> Vec<Field> {
             let mut fields = vec![bits(Mod::Dmask, 8, 4), flag(Mod::Unorm, 12), flag(Mod::Glc, 13), flag(Mod::Tfe, 16)];
             fields.extend([flag(Mod::Slc, 25), flag(Mod::D16, 63), flag(Mod::A16, generation.pick(15, 62))]);
             fields.push(generation.pick(flag(Mod::Array, 14), bits(Mod::Dim, 3, 3)));
-            fields.extend([(Src(3, V), 32, 8), (Def(0, V), 40, 8), (Src(2, V), 40, 8), (Aligned(0, 2), 48, 5), (Aligned(1, 2), 53, 5)]);
+            fields.extend([
+                (Src(3, V), 32, 8),
+                (Def(0, V), 40, 8),
+                (Src(2, V), 40, 8),
+                (Aligned(0, 2), 48, 5),
+                (Aligned(1, 2), 53, 5),
+            ]);
             (fields, 7)
         }
         _ => {

@@ -66,7 +66,12 @@ impl Inst {
     pub fn text(&self, chip: Chip) -> String {
         use Format::*;
         let Some(format) = self.op.format(chip.generation) else { return self.op.name().to_owned() };
-        let mut line = Line { inst: self, chip, operands: self.defs.iter().map(|&reg| name(reg, chip)).collect(), tail: String::new() };
+        let mut line = Line {
+            inst: self,
+            chip,
+            operands: self.defs.iter().map(|&reg| name(reg, chip)).collect(),
+            tail: String::new(),
+        };
         match format {
             Sop1 | Sop2 | Sopc => line.sources(0..self.srcs.len()),
             Sopk | Sopp => line.immediate(format),
@@ -74,7 +79,8 @@ impl Inst {
             Exp => return line.export(),
             _ => line.memory(format),
         }
-        let short = matches!(format, Vop1 | Vop2 | Vopc) && !self.op.embeds_literal() && !self.op.has(Trait::ScalarResult);
+        let short =
+            matches!(format, Vop1 | Vop2 | Vopc) && !self.op.embeds_literal() && !self.op.has(Trait::ScalarResult);
         let suffix = match self.encoding {
             Encoding::Native if short && !self.op.has_part("swap") => "_e32",
             Encoding::Native => "",
@@ -158,7 +164,10 @@ impl Line<'_> {
             if count == 0 {
                 self.operands.push(["p10", "p20", "p0", "p0"][inst.get(Mod::Imm) as usize & 3].to_owned());
             }
-            self.operands.insert(2, format!("attr{}.{}", inst.get(Mod::Attr), ["x", "y", "z", "w"][inst.get(Mod::Chan) as usize & 3]));
+            self.operands.insert(
+                2,
+                format!("attr{}.{}", inst.get(Mod::Attr), ["x", "y", "z", "w"][inst.get(Mod::Chan) as usize & 3]),
+            );
             self.flags(&[Mod::High]);
         }
         let each = |which: Mod| (0..count).map(move |at| u32::from(inst.bit(which, at)));
@@ -207,11 +216,17 @@ impl Line<'_> {
             ..0x100 => self.list("quad_perm", (0..4).map(|lane| control >> (2 * lane) & 3)),
             0x100..0x130 => self.add(format_args!("row_{}:{amount}", ["shl", "shr", "ror"][control as usize >> 4 & 3])),
             0x130..0x140 => self.add(format_args!("wave_{}:1", ["shl", "rol", "shr", "ror"][amount as usize / 4])),
-            0x140..0x150 => self.add(["row_mirror", "row_half_mirror", "row_bcast:15", "row_bcast:31"][amount as usize & 3]),
+            0x140..0x150 => {
+                self.add(["row_mirror", "row_half_mirror", "row_bcast:15", "row_bcast:31"][amount as usize & 3])
+            }
             0x150..0x160 => self.add(format_args!("row_share:{amount}")),
             _ => self.add(format_args!("row_xmask:{amount}")),
         }
-        self.add(format_args!("row_mask:{:#x} bank_mask:{:#x}", self.inst.get(Mod::RowMask), self.inst.get(Mod::BankMask)));
+        self.add(format_args!(
+            "row_mask:{:#x} bank_mask:{:#x}",
+            self.inst.get(Mod::RowMask),
+            self.inst.get(Mod::BankMask)
+        ));
         self.number("bound_ctrl", Mod::BoundCtrl);
     }
 
@@ -252,7 +267,11 @@ impl Line<'_> {
             self.sources([2]);
         }
         let addresses: Vec<String> = (3..inst.srcs.len()).map(|at| self.source(at)).collect();
-        self.operands.push(if let [one] = &addresses[..] { one.clone() } else { format!("[{}]", addresses.join(", ")) });
+        self.operands.push(if let [one] = &addresses[..] {
+            one.clone()
+        } else {
+            format!("[{}]", addresses.join(", "))
+        });
         self.sources(0..2);
         self.add(format_args!("dmask:{:#x}", inst.get(Mod::Dmask)));
         if self.chip.is_gfx10() {

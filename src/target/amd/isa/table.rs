@@ -249,7 +249,8 @@ impl Opcode {
         let info = self.info();
         let plain = !self.embeds_literal() && !self.has(Trait::ScalarResult) && !self.has(Trait::Accumulates);
         let short = matches!(format, Format::Vop1 | Format::Vop2 | Format::Vopc) && plain;
-        let narrow = || short && !info.sources.iter().chain(&info.results).any(|ty| matches!(ty, Type::I64 | Type::F64));
+        let narrow =
+            || short && !info.sources.iter().chain(&info.results).any(|ty| matches!(ty, Type::I64 | Type::F64));
         let tied = self.has(Trait::Tied);
         match encoding {
             Encoding::Native => true,
