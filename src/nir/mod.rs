@@ -94,6 +94,8 @@ pub struct Shader {
     pub constant_size: u32,
     /// The constant data. NIR does not print it, so [`parse`] leaves it empty, and a capture fills it in.
     pub constant_data: Vec<u8>,
+    /// The UBOs that Turnip adds, such as `$consts`, each with its index.
+    pub driver_buffers: Vec<(String, u32)>,
     /// The entry point's body.
     pub body: Vec<Node>,
     /// One more than the highest value number.

@@ -1,6 +1,7 @@
 //! Verification: the interpreter and the emulators.
 
 pub mod amd;
+pub mod adreno;
 pub mod cell;
 pub mod memory;
 pub mod outcome;

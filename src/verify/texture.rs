@@ -117,6 +117,11 @@ impl World {
         })
     }
 
+    /// Adreno: one axis of a sample's offset from the centre of its pixel, in sixteenths from -1/2 up to 1/2.
+    pub fn sample_position(&self, sample: u32, axis: u32) -> Cell {
+        Cell::new(((hash(self.seed, ("sample", sample, axis)) % 16) as f32 / 16.0 - 0.5).to_bits())
+    }
+
     /// The answer to a question about an image or, on Adreno, the size of a buffer.
     pub fn query(&self, resource: Resource, query: Query) -> u32 {
         let noise = hash(self.seed, (resource, query)) as u32;

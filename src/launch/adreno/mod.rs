@@ -3,7 +3,11 @@
 //! The [`Interface`] is what the driver sets up around a shader, and stays as captured. A [`Launch`] adds what the
 //! compiler chooses. Together they are all that the emulator is told about a binary.
 
+mod interface;
+mod mesa;
 mod register;
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +73,8 @@ pub enum InputKind {
 pub struct Input {
     /// What it is.
     pub kind: InputKind,
+    /// For an attribute, its `base` in NIR; otherwise 0.
+    pub base: u32,
     /// The register of component 0. Component `i` is `i` registers further on.
     pub register: Register,
     /// The components that are written, a bit each.
@@ -134,6 +140,9 @@ pub struct Interface {
     pub prefetches: Vec<Prefetch>,
     /// Uniform buffers that the driver binds.
     pub buffers: Vec<DriverBuffer>,
+    /// The consts that the driver fills for a vertex shader, in vec4. They start with the draw's index, its first
+    /// vertex and its first instance.
+    pub driver_params: Option<Range<u32>>,
 }
 
 impl Interface {
@@ -145,6 +154,15 @@ impl Interface {
     /// The varying in this slot.
     pub fn varying(&self, slot: &str) -> Option<&Varying> {
         self.varyings.iter().find(|varying| varying.slot == slot)
+    }
+
+    /// The varying that has a component at this location.
+    pub fn varying_at(&self, location: u32) -> Option<&Varying> {
+        let holds = |varying: &&Varying| match location.wrapping_sub(varying.location) {
+            component @ 0..4 => varying.mask >> component & 1 == 1,
+            _ => false,
+        };
+        self.varyings.iter().find(holds)
     }
 
     /// The index of the driver's buffer of this name.

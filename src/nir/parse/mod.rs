@@ -55,6 +55,12 @@ fn divergence(text: &str) -> (bool, &str) {
     }
 }
 
+/// The name and the index in a line such as `decl_var ubo ... $consts (0, 1, 0)`.
+fn driver_buffer(line: &str) -> Option<(String, u32)> {
+    let (name, numbers) = line.strip_prefix("decl_var ubo ")?.split_once(" $")?.1.split_once(" (")?;
+    Some((format!("${name}"), numbers.split(',').nth(1)?.trim().parse().ok()?))
+}
+
 /// Splits a line at its comment.
 fn comment(text: &str) -> (&str, &str) {
     text.split_once("//").map_or((text, ""), |(code, comment)| (code.trim_end(), comment.trim()))
@@ -96,6 +102,7 @@ impl<'a> Parser<'a> {
             scratch_size: 0,
             constant_size: 0,
             constant_data: Vec::new(),
+            driver_buffers: Vec::new(),
             body: Vec::new(),
             value_count: 0,
         };
@@ -104,6 +111,7 @@ impl<'a> Parser<'a> {
             if line.starts_with("impl ") {
                 break;
             }
+            shader.driver_buffers.extend(driver_buffer(line));
             if let Some((key, value)) = line.split_once(": ").filter(|(key, _)| !key.contains(' ')) {
                 header_line(&mut shader, key, value.trim())?;
             }
