@@ -4,3 +4,5 @@ mod corpus;
 
 mod captures;
 mod amd_isa;
+
+mod fuzz;
