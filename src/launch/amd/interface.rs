@@ -174,7 +174,13 @@ impl Interface {
             // An NGG shader always reads its first vector argument, for the primitive that it exports.
             vectors.iter().all(fits_load) && (self.stage != HardwareStage::Ngg || vectors.contains_key(count))
         };
-        let counts: Vec<u32> = (least..MOST_SCALAR_ARGUMENTS).filter(fits).collect();
+        let mut counts: Vec<u32> = (least..MOST_SCALAR_ARGUMENTS).filter(fits).collect();
+        if self.stage == HardwareStage::Compute {
+            // Mesa folds a local ID along an axis of length 1 to zero, so a load of one speaks against a count.
+            let odd = |count: u32| vectors.keys().filter(|&i| shader.workgroup_size[(i - count) as usize] == 1).count();
+            let fewest = counts.iter().map(|&count| odd(count)).min();
+            counts.retain(|&count| Some(odd(count)) == fewest);
+        }
         match counts[..] {
             [count, ..] if count == least || counts.len() == 1 || self.stage == HardwareStage::Ngg => Ok(count),
             _ => Err(Error::new(

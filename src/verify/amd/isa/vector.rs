@@ -315,6 +315,9 @@ impl Decoder<'_> {
             vector.sources.extend(&high[..2]);
         }
         let op = vector.op;
+        let special = matches!(op, MoveIndexed { .. } | ReadLane | ReadFirstLane | WriteLane);
+        let plain = vector.sources.iter().all(|o| *o == Operand::new(o.source, o.ty)) && vector.swizzle.is_none();
+        require(!special || plain && vector.place == Place::WHOLE, "modifiers on this opcode are not supported")?;
         let operands = || vector.sources.iter().chain(&vector.high_sources);
         let modified = operands().any(|operand| (operand.negate || operand.absolute) && !operand.ty.is_float());
         require(!modified || matches!(op, Move | Select), "an integer operand takes neither neg nor abs")?;

@@ -60,6 +60,14 @@ pub enum Access {
 }
 
 impl Access {
+    /// How many bytes of memory it covers, with four for each component of a format.
+    pub fn bytes(self) -> u8 {
+        match self {
+            Self::Load { bytes, .. } | Self::Store { bytes, .. } => bytes,
+            Self::Atomic { dwords, .. } | Self::Format { components: dwords, .. } => 4 * dwords,
+        }
+    }
+
     /// How many registers it sends to memory, and how many it can get back.
     pub fn dwords(self) -> (u8, u8) {
         match self {
@@ -196,6 +204,12 @@ pub struct Sample {
     pub offset: bool,
     /// Whether derivatives are of 16 bits.
     pub g16: bool,
+}
+
+impl Sample {
+    /// An address of coordinates alone.
+    pub const PLAIN: Self =
+        Self { gather: false, level: Level::Implicit, clamp: false, compare: false, offset: false, g16: false };
 }
 
 /// What an image instruction does.
