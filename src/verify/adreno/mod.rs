@@ -12,6 +12,7 @@ mod instruction;
 mod lanes;
 mod memory;
 mod mutate;
+mod operand;
 mod registers;
 mod rules;
 #[cfg(test)]

@@ -8,42 +8,18 @@ use super::instruction::{Instruction, Place, Unit};
 use crate::launch::adreno::Launch;
 use crate::verify::{Damage, Mutant};
 
-/// Pairs of opcodes that take the same operands, by category: the field's lowest bit, its highest, and the pairs.
-const OPCODES: [(u32, u32, u32, &[(u32, u32)]); 4] = [
-    (
-        2,
-        53,
-        58,
-        &[
-            (0, 3),
-            (1, 2),
-            (4, 6),
-            (9, 10),
-            (11, 9),
-            (13, 11),
-            (16, 18),
-            (17, 19),
-            (22, 24),
-            (23, 25),
-            (26, 52),
-            (28, 29),
-            (31, 29),
-            (30, 51),
-            (48, 16),
-            (49, 17),
-            (50, 16),
-            (53, 30),
-            (54, 55),
-            (56, 54),
-            (61, 30),
-        ],
-    ),
-    (3, 55, 58, &[(7, 9), (6, 8), (3, 15), (5, 15), (14, 8)]),
-    (4, 53, 58, &[(0, 6), (1, 6), (2, 3), (4, 5), (9, 10), (11, 10)]),
-    (5, 54, 58, &[(14, 15), (16, 17), (18, 19), (3, 16), (5, 4)]),
+/// Opcodes that take the same operands and mean something else.
+type Pairs = &'static [(u32, u32)];
+
+#[rustfmt::skip]
+const BINARY: Pairs = &[
+    (0, 3), (1, 2), (4, 6), (9, 10), (11, 9), (13, 11), (16, 18), (17, 19), (22, 24), (23, 25), (26, 52),
+    (28, 29), (31, 29), (30, 51), (48, 16), (49, 17), (50, 16), (53, 30), (54, 55), (56, 54), (61, 30),
 ];
-/// The same for the alternate encoding of category 3.
-const ALTERNATE_OPCODES: &[(u32, u32)] = &[(8, 10), (9, 11), (12, 10)];
+const TERNARY: Pairs = &[(7, 9), (6, 8), (3, 15), (5, 15), (14, 8)];
+const ALTERNATE: Pairs = &[(8, 10), (9, 11), (12, 10)];
+const SPECIAL: Pairs = &[(0, 6), (1, 6), (2, 3), (4, 5), (9, 10), (11, 10)];
+const TEXTURE: Pairs = &[(14, 15), (16, 17), (18, 19), (3, 16), (5, 4)];
 
 /// The mutants of a binary, in the order of its instructions. There are none if it does not decode.
 pub fn mutants(bytes: &[u8], launch: &Launch) -> Vec<Mutant> {
@@ -91,13 +67,18 @@ fn timing(word: Word, instruction: &Instruction) -> Vec<(Damage, u64, &'static s
 
 /// The bits to flip for an opcode with another meaning.
 fn opcode(word: Word) -> Option<u64> {
-    let &(category, low, high, pairs) = OPCODES.iter().find(|(category, ..)| *category == word.category())?;
-    let own = word.field(low, high);
-    if category == 2 && matches!(own, 5 | 20 | 21) {
+    let (low, pairs) = match word.category() {
+        2 => (53, BINARY),
+        3 => (55, if word.bit(13) { ALTERNATE } else { TERNARY }),
+        4 => (53, SPECIAL),
+        5 => (54, TEXTURE),
+        _ => return None,
+    };
+    let own = word.field(low, 58);
+    if word.category() == 2 && matches!(own, 5 | 20 | 21) {
         let opposite = [3, 2, 1, 0, 5, 4].get(word.field(48, 50) as usize)?;
         return Some(u64::from(opposite ^ word.field(48, 50)) << 48);
     }
-    let pairs = if category == 3 && word.bit(13) { ALTERNATE_OPCODES } else { pairs };
     pairs.iter().find(|&&(a, b)| own == a || own == b).map(|(a, b)| u64::from(a ^ b) << low)
 }
 
