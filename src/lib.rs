@@ -1,18 +1,21 @@
 //! shirr is a superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
 
 pub mod capture;
+pub mod compile;
 pub mod cost;
 pub mod egraph;
 pub mod error;
+pub mod extract;
 pub mod index;
 pub mod ir;
 pub mod kernel;
-
 pub mod launch;
 pub mod mir;
 pub mod nir;
 pub mod ops;
+pub mod regalloc;
 pub mod rules;
+pub mod schedule;
 pub mod select;
 pub mod target;
 pub mod text;

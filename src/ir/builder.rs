@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    Block, BlockId, Call, CallId, CallSite, Exit, Kind, Phi, Placement, Point, PointInfo, Program, Spread, Uniformity,
-    Value, ValueId, fold,
+    Block, BlockId, Call, CallId, CallSite, Exit, Kind, Origin, Phi, Placement, Point, PointInfo, Program, Spread,
+    Uniformity, Value, ValueId, fold,
 };
 use crate::index::Table;
 use crate::ops::{Flags, Op};
@@ -32,7 +32,7 @@ pub struct Builder {
     pub(super) breaks: Map<BlockId, Vec<BlockId>>,
     definitions: Map<nir::ValueId, Values>,
     /// Each value's uniformity, and the first block in which it can be computed.
-    origins: Table<ValueId, (Uniformity, BlockId)>,
+    homes: Table<ValueId, (Uniformity, BlockId)>,
     shared_values: Map<Value, ValueId>,
     shared_calls: Map<(Call, Values, Option<Point>), CallId>,
     escapes: Map<(ValueId, BlockId), ValueId>,
@@ -62,12 +62,12 @@ impl Builder {
 
     /// How uniform a value is.
     pub fn uniformity(&self, id: ValueId) -> Uniformity {
-        self.origins[id].0
+        self.homes[id].0
     }
 
     /// The first block in which a value can be computed.
     pub fn home(&self, id: ValueId) -> BlockId {
-        self.origins[id].1
+        self.homes[id].1
     }
 
     /// The components of a NIR value, as the current block sees them.
@@ -253,10 +253,10 @@ impl Builder {
     }
 
     fn push(&mut self, value: Value) -> ValueId {
-        let origins = value.args.iter().map(|&arg| self.origins[arg]);
+        let origins = value.args.iter().map(|&arg| self.homes[arg]);
         let (uniformity, home) =
             origins.fold((Uniformity::Draw, BlockId::PREAMBLE), |a, b| (a.0.max(b.0), a.1.max(b.1)));
-        self.origins.push(match value.kind {
+        self.homes.push(match value.kind {
             Kind::Phi(phi) => (self.program.phis[phi].uniformity, self.program.phis[phi].block),
             Kind::Call(id) => {
                 let site = &self.program.calls[id];
@@ -264,7 +264,8 @@ impl Builder {
             }
             _ => (uniformity, home),
         });
-        self.program.lines.push(self.line);
+        let point = Point(self.program.skeleton.points.len() as u32 - 1);
+        self.program.origins.push(Origin { line: self.line, point });
         self.program.values.push(value)
     }
 }

@@ -166,6 +166,15 @@ pub struct Phi {
     pub sources: Vec<(BlockId, ValueId)>,
 }
 
+/// Where the NIR computed a value.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// The line.
+    pub line: u32,
+    /// The last point before it.
+    pub point: Point,
+}
+
 /// A shader.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
@@ -173,8 +182,8 @@ pub struct Program {
     pub skeleton: Skeleton,
     /// Every value, after its operands. Some are unused.
     pub values: Table<ValueId, Value>,
-    /// The line of the NIR that first computed each value.
-    pub lines: Table<ValueId, u32>,
+    /// Where the NIR first computed each value.
+    pub origins: Table<ValueId, Origin>,
     /// Every call.
     pub calls: Table<CallId, CallSite>,
     /// Every phi.

@@ -4,10 +4,12 @@
 //! the end of each predecessor and a copy out of it at the head of the block. Every register holds one scalar;
 //! a [`Group`] asks for several to be adjacent.
 
+mod liveness;
 mod registers;
 
 use smallvec::SmallVec;
 
+pub use liveness::Liveness;
 pub use registers::{ClassId, File, FileId, RegClass, Registers};
 
 use crate::index::{Table, index};
@@ -196,6 +198,11 @@ impl Inst {
     pub fn grouped(mut self, group: Group) -> Self {
         self.groups.push(group);
         self
+    }
+
+    /// Whether it is a copy with no modifiers.
+    pub fn is_plain_copy(&self) -> bool {
+        self.op == Opcode::COPY && self.mods == Mods::default() && self.operands[0].mods == Mods::default()
     }
 
     /// The registers that it reads.

@@ -35,6 +35,18 @@ pub struct File {
     pub rotate: bool,
 }
 
+impl File {
+    /// The most units that can be used at the best occupancy that `units` allow.
+    pub fn step_for(&self, units: u16) -> u16 {
+        self.steps.iter().copied().find(|&step| step >= units).unwrap_or(self.units)
+    }
+
+    /// How many of its first `units` units can be allocated.
+    pub fn usable(&self, units: u16) -> u16 {
+        units - self.reserved.iter().map(|range| range.end.min(units).saturating_sub(range.start)).sum::<u16>()
+    }
+}
+
 /// A kind of register within a file.
 #[derive(Clone, Debug, Default)]
 pub struct RegClass {

@@ -1,0 +1,71 @@
+//! The pipeline: from a capture's NIR to machine code.
+
+mod options;
+mod search;
+
+pub use options::{Effort, FloatPolicy, Options, PASSES};
+
+use crate::capture::{Family, Gpu, Input};
+use crate::cost::{CostModel, Weights};
+use crate::rules::{Rules, Vocabulary};
+pub use crate::target::Compiled;
+use crate::target::{self, Isa};
+use crate::{Error, Result};
+
+/// A compiler for one GPU, with its rules and its cost model. It can compile many shaders at once.
+pub struct Compiler {
+    gpu: Gpu,
+    options: Options,
+    isa: Box<dyn Isa>,
+    weights: Weights,
+    rules: Rules,
+}
+
+impl Compiler {
+    /// Loads the rules and the cost model.
+    pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
+        if let Some(unknown) = options.dump.iter().find(|pass| !PASSES.contains(&pass.as_str())) {
+            return Err(Error::new(format!("there is no pass `{unknown}`: choose from {}", PASSES.join(", "))));
+        }
+        let mut model = CostModel::shipped(gpu)?;
+        options.cost_model.iter().try_for_each(|path| model.load(path))?;
+        options.set.iter().try_for_each(|(key, value)| model.set(key, value))?;
+        let weights: Weights = model.read()?;
+        let isa: Box<dyn Isa> = match gpu.family() {
+            Family::Amd => Err(Error::new("AMD_ISA"))?,
+            Family::Adreno => Err(Error::new("ADRENO_ISA"))?,
+        };
+        let is_switch = |name: &str| weights.features.contains_key(name) || isa.traits().contains(&name);
+        let vocabulary = Vocabulary { resolve: &|name| isa.resolve(name), is_switch: &is_switch };
+        let rules = Rules::load(isa.family(), &vocabulary, options.rules.as_deref())?;
+        Ok(Self { gpu, options: options.clone(), isa, weights, rules })
+    }
+
+    /// The GPU under this compiler's cost model.
+    pub fn isa(&self) -> &dyn Isa {
+        &*self.isa
+    }
+
+    /// Compiles a shader. The result has not been verified.
+    pub fn compile(&self, input: &Input) -> Result<Compiled> {
+        if input.gpu != self.gpu {
+            return Err(Error::new(format!("this shader is for {}, not {}", input.gpu.name(), self.gpu.name())));
+        }
+        let (program, backend) = self.isa.open(input, self.options.float == FloatPolicy::Exact)?;
+        self.dump("import", || program.to_string());
+        search::Search { compiler: self, program: &program, backend: &*backend }.run(self.options.effort.budgets())
+    }
+
+    fn dump(&self, pass: &str, text: impl FnOnce() -> String) {
+        if self.options.dump.iter().any(|wanted| wanted == pass) {
+            eprintln!("--- after {pass}\n{}", text());
+        }
+    }
+
+    /// The cost model's objective for a finished program. Lower is better.
+    fn rate(&self, figures: &target::Figures) -> f64 {
+        let term =
+            |(name, weight): (&String, &f64)| weight * figures.get(name.as_str()).map_or(0.0, |&figure| figure as f64);
+        self.weights.objective.iter().map(term).sum()
+    }
+}
