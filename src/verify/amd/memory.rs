@@ -32,7 +32,7 @@ pub(super) struct Group {
 
 impl Group {
     /// Lets the waves pass a barrier, which orders only the accesses that they waited for.
-    pub fn pass_barrier(&mut self, waves: &[Wave]) {
+    pub fn pass_barrier(&mut self, waves: &[&mut Wave]) {
         self.unsettled.clear();
         for wave in waves {
             for &(dword, stores) in wave.counters.touches() {

@@ -16,6 +16,8 @@ mod lds;
 mod memory;
 mod mutate;
 mod scalar;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod wave;
 mod word;
@@ -111,19 +113,23 @@ impl Program {
         if world.wave_size != self.launch.interface.wave_size {
             return Err(illegal(format!("the launch state is not for waves of {} lanes", world.wave_size)));
         }
+        let launch = |index| Wave::launch(self, world, precision, index);
+        self.run_waves(&mut (0..world.waves()).map(launch).collect::<Vec<_>>())
+    }
+
+    fn run_waves(&self, waves: &mut [Wave]) -> Step<Outcome> {
         let mut group = Group::default();
         group.outcome.ran = vec![false; self.instructions().len()];
-        let mut waves: Vec<Wave> =
-            (0..world.waves()).map(|index| Wave::launch(self, world, precision, index)).collect();
-        while !waves.is_empty() {
+        let mut running: Vec<&mut Wave> = waves.iter_mut().collect();
+        while !running.is_empty() {
             let mut waiting = Vec::new();
-            for mut wave in waves {
+            for wave in running {
                 if wave.run(&mut group)? == Pause::Barrier {
                     waiting.push(wave);
                 }
             }
             group.pass_barrier(&waiting);
-            waves = waiting;
+            running = waiting;
         }
         Ok(group.outcome)
     }
@@ -143,7 +149,7 @@ fn check_launch(launch: &Launch, length: usize) -> Step {
         (interface.registers(RegisterFile::Scalar) <= launch.sgprs, "declares too few SGPRs for the arguments"),
         (launch.lds_bytes <= LDS_LIMIT, "declares more than 64 KiB of LDS"),
         (launch.code_bytes as usize <= data && data <= length, "does not fit the binary's length"),
-        (data % 4 == 0, "has misaligned constant data"),
+        (data.is_multiple_of(4), "has misaligned constant data"),
     ];
     checks.iter().find(|check| !check.0).map_or(Ok(()), |check| Err(illegal(format!("the launch state {}", check.1))))
 }

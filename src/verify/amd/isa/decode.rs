@@ -260,7 +260,7 @@ impl Decoder<'_> {
         if !exists {
             return Err(format!("there are no {count} scalar registers at number {first}"));
         }
-        if first != NULL && first % count.next_power_of_two().min(4) != 0 {
+        if first != NULL && !first.is_multiple_of(count.next_power_of_two().min(4)) {
             return Err(format!("s{first} is misaligned for {count} registers"));
         }
         self.registers.push(RegisterField { field: Field { at, bits }, register: Source::Scalar(first), count });
