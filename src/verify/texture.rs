@@ -25,7 +25,7 @@ pub enum Dim {
 }
 
 /// What hardware learns from a descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// The dimensions.
     pub dim: Dim,

@@ -85,7 +85,7 @@ pub enum System {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
     Argument { index: u32, component: u32, invocation: u32 },
-    System { value: System, component: u32, invocation: u32 },
+    System { value: System, component: u32 },
     Attribute { base: u32, component: u32, invocation: u32 },
     Plane { base: u32, component: u32, quad: u32, term: u32 },
     Memory { space: Space, dword: u64 },
@@ -150,7 +150,7 @@ impl World {
             ((0.05 + 0.4 * unit(noise(quad)) + step(1) * f64::from(right) + step(2) * f64::from(below)) as f32)
                 .to_bits()
         };
-        self.chosen(Key::System { value, component, invocation }).unwrap_or_else(|| match (value, component) {
+        self.chosen(Key::System { value, component }).unwrap_or_else(|| match (value, component) {
             (System::FragCoord, 0 | 1) => {
                 let corner = noise(quad) as u32 % [4, 16, 256][hash(self.seed, value) as usize % 3] * 2;
                 ((corner + if component == 0 { right } else { below }) as f32 + 0.5).to_bits()

@@ -1,0 +1,204 @@
+//! Judging one run of a binary against the NIR's run in the same world.
+//!
+//! Equal results need no more thought. For a difference, the NIR is run again under growing disturbance, and the
+//! difference stands unless the NIR's own result moves as far. So each tolerance comes from that result's conditioning,
+//! and a result that no inexact operation feeds has none.
+
+use std::cell::RefCell;
+
+use super::exactness::Inexact;
+use super::interp::alu::Disturbance::{self, Rounding, Wild};
+use super::interp::{Interpreter, Run, Settings};
+use super::place::{Part, Place};
+use super::{Cell, Outcome, Output, Precision, World};
+
+/// The disturbed runs, in order. Repeats make it unlikely that every run happens to move a result too little.
+const DISTURBANCES: [(Disturbance, usize); 6] =
+    [(Rounding(4.0), 3), (Wild, 2), (Rounding(4.0), 3), (Rounding(16.0), 8), (Wild, 8), (Rounding(32.0), 8)];
+/// A difference may be this many times the largest that a disturbed run showed.
+const SLACK: f64 = 2.0;
+/// A tolerance proves little once it is more than this part of the value, or of 1 for a small value.
+const WIDE: f64 = 1.0 / 64.0;
+
+/// What became of one difference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// Within a tight tolerance.
+    Rounding,
+    /// It depends on a NaN, an infinity, a zero's sign or a conversion that NIR leaves open.
+    Open,
+    /// Rounding moves the NIR's own result this far, by a jump or by cancellation.
+    Unstable,
+    /// Rounding tips a decision that this result depends on, but no disturbed run came near.
+    NearJump,
+    Wrong,
+}
+
+/// One number that differs.
+#[derive(Clone, Debug)]
+pub(super) struct Difference {
+    pub place: Place,
+    pub part: Part,
+    pub expected: Option<Cell>,
+    pub got: Option<Cell>,
+    /// Whether an inexact operation feeds it.
+    pub inexact: bool,
+    pub tolerance: f64,
+    pub verdict: Verdict,
+}
+
+/// The NIR's run in one world at one precision.
+pub(super) struct Expectation {
+    pub precision: Precision,
+    pub run: Run,
+    pub places: Vec<Place>,
+    /// The most steps of a disturbed wave.
+    steps: u64,
+    /// The disturbed runs so far.
+    disturbed: RefCell<Vec<Run>>,
+}
+
+impl Expectation {
+    pub fn new(world: &World, precision: Precision, run: Run, steps: u64) -> Expectation {
+        Expectation { precision, places: Place::all(&run.outcome, world), run, steps, disturbed: RefCell::default() }
+    }
+
+    /// Calls `visit` on one disturbed run after another, until it returns true.
+    fn disturb(
+        &self,
+        interpreter: &Interpreter,
+        world: &World,
+        mut visit: impl FnMut(Disturbance, &Run) -> bool,
+    ) -> bool {
+        let mut runs = self.disturbed.borrow_mut();
+        let schedule = DISTURBANCES.iter().flat_map(|&(disturbance, count)| std::iter::repeat_n(disturbance, count));
+        schedule.enumerate().any(|(index, disturbance)| {
+            if index == runs.len() {
+                let (precision, seed, steps) = (self.precision, index as u64, self.steps);
+                let settings =
+                    Settings { precision, disturbance, seed, choose: None, trace: false, waves: u32::MAX, steps };
+                runs.push(interpreter.run(world, settings));
+            }
+            visit(disturbance, &runs[index])
+        })
+    }
+
+    /// Whether a disturbance makes the NIR itself undefined or endless in this world.
+    pub fn is_fragile(&self, interpreter: &Interpreter, world: &World) -> bool {
+        self.disturb(interpreter, world, |_, run| run.stop.is_some())
+    }
+
+    /// How many numbers were compared, and those that differ.
+    pub fn compare(
+        &self,
+        interpreter: &Interpreter,
+        world: &World,
+        inexact: &Inexact,
+        got: &Outcome,
+    ) -> (usize, Vec<Difference>) {
+        let (compared, mut differences) = self.differences(world, inexact, got);
+        if !differences.is_empty() {
+            self.disturb(interpreter, world, |disturbance, run| {
+                let mut settled = true;
+                let reshaped = std::cell::LazyCell::new(|| Place::all(&run.outcome, world) != self.places);
+                for difference in
+                    differences.iter_mut().filter(|it| matches!(it.verdict, Verdict::Wrong | Verdict::NearJump))
+                {
+                    self.weigh(difference, disturbance, run, &|| *reshaped);
+                    settled &= !matches!(difference.verdict, Verdict::Wrong | Verdict::NearJump);
+                }
+                settled
+            });
+        }
+        (compared, differences)
+    }
+
+    fn differences(&self, world: &World, inexact: &Inexact, outcome: &Outcome) -> (usize, Vec<Difference>) {
+        let (mut compared, mut differences, reference) = (0, Vec::new(), &self.run.outcome);
+        let mut check = |place: &Place| {
+            let (expected, got) = (place.read(reference), place.read(outcome));
+            let inexact = match place {
+                Place::Output(output, _) => inexact.outputs.contains(output),
+                Place::Memory(..) => inexact.stores,
+                _ => false,
+            };
+            for part in Part::all(expected.unwrap_or(Cell::ZERO)) {
+                compared += 1;
+                if !expected.zip(got).is_some_and(|(expected, got)| part.same(expected, got, !inexact)) {
+                    let (place, tolerance, verdict) = (place.clone(), 0.0, Verdict::Wrong);
+                    differences.push(Difference { place, part, expected, got, inexact, tolerance, verdict });
+                }
+            }
+        };
+        // A wrong discard is reported once, not again for each output.
+        let discards_agree = |place: &Place| match place {
+            Place::Output(_, lane) => reference.killed.contains(lane) == outcome.killed.contains(lane),
+            _ => true,
+        };
+        self.places.iter().filter(|place| discards_agree(place)).for_each(&mut check);
+        for place in Place::all(outcome, world).iter().filter(|place| discards_agree(place)) {
+            match *place {
+                // Registers beside an output hold something in any case.
+                Place::Output(Output::Slot { .. }, _) => {}
+                _ if place.read(reference).is_none() => check(place),
+                Place::Memory(space, dword) => {
+                    let written = Place::Written(space, dword);
+                    let bytes = |outcome| written.read(outcome).map_or(0, Cell::bits);
+                    if bytes(outcome) & !bytes(reference) != 0 {
+                        check(&written);
+                    }
+                }
+                _ => {}
+            }
+        }
+        (compared, differences)
+    }
+
+    /// Lets one disturbed run speak to a difference. `reshaped` says whether that run wrote to other places.
+    fn weigh(&self, difference: &mut Difference, disturbance: Disturbance, run: &Run, reshaped: &dyn Fn() -> bool) {
+        let Difference { ref place, part, expected, got, .. } = *difference;
+        if run.stop.is_some() {
+            return;
+        }
+        let moved = place.read(&run.outcome);
+        let changed = match (expected, moved) {
+            (Some(expected), Some(moved)) => {
+                !part.same(expected, moved, !difference.inexact)
+                    || part.value(expected) != part.value(moved) && disturbance != Wild
+            }
+            // An address that rounding can change need not change in the same way twice.
+            (None, None) => matches!(place, Place::Memory(..)) && reshaped(),
+            _ => true,
+        };
+        if !changed {
+            return;
+        }
+        if disturbance == Wild {
+            difference.verdict = Verdict::Open;
+            return;
+        }
+        let [expected, got, moved] =
+            [expected, got, moved].map(|cell| part.value(cell?).filter(|value| value.is_finite()));
+        let Some((expected, moved)) = expected.zip(moved) else {
+            difference.verdict = Verdict::Unstable;
+            return;
+        };
+        difference.tolerance = difference.tolerance.max(SLACK * (moved - expected).abs());
+        if got.is_some_and(|got| (got - expected).abs() <= difference.tolerance) {
+            let tight = difference.tolerance <= WIDE * expected.abs().max(1.0);
+            difference.verdict = if tight { Verdict::Rounding } else { Verdict::Unstable };
+            return;
+        }
+        // Derivatives carry a decision through a quad, and memory carries it anywhere.
+        let lanes = place.invocation().map_or(0..run.decisions.len(), |lane| {
+            lane as usize & !3..run.decisions.len().min((lane as usize | 3) + 1)
+        });
+        let jumped = (moved - expected).abs() > JUMP * expected.abs().max(moved.abs());
+        if jumped && run.decisions[lanes.clone()] != self.run.decisions[lanes] {
+            difference.verdict = Verdict::NearJump;
+        }
+    }
+}
+
+/// A result that moves by this part of itself, where a decision was tipped, is taken to have jumped.
+const JUMP: f64 = 1.0 / 256.0;
