@@ -2,7 +2,7 @@
 
 use super::counters::{Flight, Stream};
 use super::isa::Export;
-use super::memory::Group;
+use super::port::Group;
 use super::wave::Wave;
 use super::word::Lanes;
 use super::{Step, illegal};

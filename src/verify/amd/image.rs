@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::hazards::Event;
 use super::isa::{self, Access, Dimension, Image, ImageOp, Level, Part};
-use super::memory::{Group, Location, Port};
+use super::port::{Group, Location, Port};
 use super::wave::{Row, Wave};
 use super::word::Lanes;
 use super::{Step, illegal};

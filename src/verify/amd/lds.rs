@@ -1,7 +1,8 @@
 //! LDS instructions, with those that only use its crossbar to move values between lanes.
 
 use super::isa::{Access, Lds, LdsOp, Part};
-use super::memory::{Group, Location, Port, bounded, sum};
+use super::memory::sum;
+use super::port::{Group, Location, Port, bounded};
 use super::wave::{Row, Wave};
 use super::word::{Lanes, Word};
 use super::{Step, illegal, undefined};

@@ -15,6 +15,7 @@ pub mod isa;
 mod lds;
 mod memory;
 mod mutate;
+mod port;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -23,8 +24,8 @@ mod wave;
 mod word;
 
 use isa::{Body, Control, Instruction, Source};
-use memory::Group;
 pub use mutate::mutants;
+use port::Group;
 use wave::{Pause, Wave};
 
 use super::{Fault, FaultKind, Outcome, Precision, World};

@@ -4,7 +4,7 @@ use super::counters::{Counters, Stream, Use};
 use super::export::Exports;
 use super::hazards::{Event, Hazards};
 use super::isa::{Body, Condition, Control, EXEC, HardwareField, Instruction, M0, NULL, Source};
-use super::memory::Group;
+use super::port::Group;
 use super::word::{Lanes, Word, ones};
 use super::{Program, Step, blame, illegal, undefined};
 use crate::launch::amd::{Argument, FloatMode, Generation, HardwareStage, RegisterFile, Role};
