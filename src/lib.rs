@@ -1,6 +1,8 @@
 //! shirr is a superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
 
 pub mod capture;
+pub mod cli;
+
 pub mod compile;
 pub mod cost;
 pub mod egraph;

@@ -21,13 +21,19 @@ pub struct Line {
     pub text: String,
 }
 
-/// Reads a text file: UTF-8, or UTF-16 with a byte-order mark. Bytes that are neither become U+FFFD.
-pub fn read(path: &Path) -> Result<String> {
+/// Reads a file of a bounded size.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| Error::from(error).in_file(path))? as u64 > MAX_FILE_BYTES {
         return Err(Error::new(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20)).in_file(path));
     }
+    Ok(bytes)
+}
+
+/// Reads a text file: UTF-8, or UTF-16 with a byte-order mark. Bytes that are neither become U+FFFD.
+pub fn read(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
     let wide = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes[2..].chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
     };

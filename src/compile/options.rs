@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use crate::rules::Budget;
 
 /// How long to search.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     /// Instruction selection alone, with no algebraic rules.
@@ -20,7 +22,7 @@ pub enum Effort {
 }
 
 /// What may happen to float results.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FloatPolicy {
     /// Whatever each operation's flags allow.

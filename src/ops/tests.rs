@@ -45,7 +45,7 @@ fn single_precision_agrees_with_the_host() {
         }
         assert_eq!(Op::U2f32.eval(64, &args), f(args[0] as f32));
         if !a.is_nan() {
-            assert_eq!(Op::F2f16.eval(32, &args), half::f16::from_f32(a).to_bits().into(), "{a}");
+            assert_eq!(Op::F2f16.eval(32, &args), u64::from(half::f16::from_f32(a).to_bits()), "{a}");
         }
     }
 }

@@ -6,3 +6,5 @@ mod captures;
 mod amd_isa;
 
 mod fuzz;
+
+mod nir;

@@ -203,7 +203,7 @@ fn constant(def: Def, text: &str) -> Result<Vec<u64>> {
     };
     let values: Option<Vec<u64>> = split(first, ',').map(component).collect();
     let what = || format!("{} constants of {} bits", def.components, def.bits);
-    values.filter(|values| values.len() == def.components.into()).ok_or_else(|| expected(&what(), text))
+    values.filter(|values| values.len() == usize::from(def.components)).ok_or_else(|| expected(&what(), text))
 }
 
 fn phi_source(text: &str) -> Result<(BlockId, crate::nir::ValueId)> {

@@ -288,7 +288,7 @@ impl<'a> Wave<'a> {
                 let taken = match condition {
                     Condition::Always => true,
                     Condition::When(source, value) => {
-                        self.uniform(source, 1)?.known().ok_or_else(|| undefined("poison decides it"))? == value.into()
+                        self.uniform(source, 1)?.known().ok_or_else(|| undefined("poison decides it"))? == u64::from(value)
                     }
                 };
                 if taken {

@@ -96,7 +96,7 @@ impl Decoder<'_> {
         let in_range = offset == 0 || self.gfx9 && offset > 0;
         require(segment != Segment::Flat || in_range, "a flat access cannot take this offset")?;
         let scalar = self.get(48, 7);
-        let has_base = segment != Segment::Flat && scalar != OFF && (self.gfx9 || scalar != NULL.into());
+        let has_base = segment != Segment::Flat && scalar != OFF && (self.gfx9 || scalar != u32::from(NULL));
         self.note(has_base, "saddr");
         let (base, address) = match segment {
             Segment::Scratch if has_base => (Some(self.sgpr(48, 7, 1, 1)?), None),

@@ -220,7 +220,7 @@ impl Decoder<'_> {
             Immediate::Set => Control::SetRegister(field, Source::Scalar(self.sgpr(16, 7, 1, 1)?)),
             Immediate::SetLiteral => Control::SetRegister(field, Source::Constant(self.literal().into())),
             Immediate::Wait(counter) => {
-                require(self.get(16, 7) == NULL.into(), "a wait on a count in a register is not supported")?;
+                require(self.get(16, 7) == u32::from(NULL), "a wait on a count in a register is not supported")?;
                 let mut wait = Wait::default();
                 *counter(&mut wait) = Some(self.get(0, 16) as u16);
                 Control::Wait(wait)
@@ -265,7 +265,7 @@ impl Decoder<'_> {
         require(destination < super::M0, "a scalar load cannot write m0, null or exec")?;
         let base = self.sgpr(0, 6, 2, if buffer { 4 } else { 2 })?;
         let has_constant = !self.gfx9 || self.flag(17);
-        let has_register = if self.gfx9 { self.flag(14) } else { self.get(57, 7) != NULL.into() };
+        let has_register = if self.gfx9 { self.flag(14) } else { self.get(57, 7) != u32::from(NULL) };
         let offset = if has_constant { self.signed(32, 21) } else { 0 };
         require(!buffer || offset >= 0, "a buffer load takes no negative offset")?;
         let scalar_offset = match (has_register, has_constant) {

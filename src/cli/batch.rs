@@ -1,0 +1,84 @@
+//! Runs many shaders at once, so that a failure or a panic in one costs only that one.
+
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::files::Job;
+use super::totals::count;
+use crate::{Error, Result};
+
+/// Passes recurse along chains of dependent values, which are as long as a shader. Untouched stack costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+/// The threads that do the work: as many as asked for, or else one for each core.
+pub fn pool(threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get));
+    builder.stack_size(STACK_BYTES).build().map_err(|error| Error::new(error.to_string()))
+}
+
+/// The result of some work, with a panic turned into an error.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::new(format!("internal error in shirr: {}", message.unwrap_or("a panic"))))
+    })
+}
+
+/// Does the work for each job, behind a progress bar, and returns the results in the jobs' order.
+/// Each error goes to standard error as it happens.
+pub fn run<T: Send>(jobs: &[Job], work: impl Fn(&Job) -> Result<T> + Sync) -> Vec<Result<T>> {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}");
+    let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+    let one = |job: &Job| {
+        bar.set_message(job.stem.display().to_string());
+        let result = guarded(|| work(job)).map_err(|error| error.in_file(&job.path));
+        if let Err(error) = &result {
+            bar.suspend(|| eprintln!("error: {error}"));
+        }
+        bar.inc(1);
+        result
+    };
+    let results = jobs.par_iter().with_max_len(1).map(one).collect();
+    bar.finish_and_clear();
+    results
+}
+
+/// A line that says how many shaders are `done` and how many failed, and whether any did.
+pub fn verdict<T>(results: &[Result<T>], done: &str) -> (String, bool) {
+    let passed = results.iter().flatten().count();
+    let line = format!("{} {done}", count(passed, "shader"));
+    match results.len() - passed {
+        0 => (line, false),
+        failed => (format!("{line}; {failed} failed"), true),
+    }
+}
+
+/// Each job's input and stem, with the fields of its result or else its error.
+pub fn to_json<T: Serialize>(jobs: &[Job], results: &[Result<T>]) -> Vec<Value> {
+    let row = |(job, result): (&Job, &Result<T>)| {
+        let mut row =
+            result.as_ref().map_or_else(|error| json!({ "error": error.to_string() }), |fields| json!(fields));
+        row["input"] = job.path.to_string_lossy().into();
+        row["stem"] = job.stem.to_string_lossy().into();
+        row
+    };
+    jobs.iter().zip(results).map(row).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_costs_one_job() {
+        let jobs = ["a", "b"].map(|name| Job { path: name.into(), stem: name.into() });
+        let results =
+            run(&jobs, |job| if job.path.ends_with("a") { panic!("no {}", job.stem.display()) } else { Ok(1) });
+        assert_eq!(results, [Err(Error::new("internal error in shirr: no a").in_file("a")), Ok(1)]);
+    }
+}

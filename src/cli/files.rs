@@ -1,0 +1,105 @@
+//! Finding inputs, naming their outputs so that none overwrites another, and writing those.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use walkdir::WalkDir;
+
+use crate::{Error, Result, Set};
+
+/// The files that a folder is searched for. A file that is named outright may be called anything.
+const EXTENSIONS: [&str; 2] = ["capture", "nir"];
+
+/// An input file.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Its outputs' path within the output folder, less the extension.
+    pub stem: PathBuf,
+}
+
+/// The files under some paths, each once, in a fixed order. A path that is missing is kept, to fail in its turn.
+///
+/// Inputs that share a stem go to subfolders named after the folders in which they differ.
+pub fn jobs(paths: &[PathBuf]) -> Result<Vec<Job>> {
+    let (mut jobs, mut seen) = (Vec::new(), Set::default());
+    let mut namesakes: BTreeMap<String, Vec<(usize, PathBuf)>> = BTreeMap::new();
+    for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
+        // The name that the user gave counts, not the name of a link's target.
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = folder.canonicalize().unwrap_or_default();
+        if seen.insert((folder.clone(), path.file_name().map(OsString::from))) {
+            let stem = PathBuf::from(path.file_stem().unwrap_or_default());
+            // Some file systems ignore case.
+            namesakes.entry(stem.to_string_lossy().to_lowercase()).or_default().push((jobs.len(), folder));
+            jobs.push(Job { path, stem });
+        }
+    }
+    for group in namesakes.values().filter(|group| group.len() > 1) {
+        let shares = |prefix: &&Path| group.iter().all(|(_, folder)| folder.starts_with(prefix));
+        let shared = group[0].1.ancestors().find(shares).map_or(0, |prefix| prefix.iter().count());
+        let mut taken = Set::default();
+        for (index, folder) in group {
+            let mut own: PathBuf = folder.iter().skip(shared.max(1)).collect();
+            // Files of one folder may differ only in extension or case.
+            for copy in 2.. {
+                if taken.insert(own.to_string_lossy().to_lowercase()) {
+                    break;
+                }
+                own = folder.iter().skip(shared.max(1)).collect::<PathBuf>().join(copy.to_string());
+            }
+            jobs[*index].stem = own.join(&jobs[*index].stem);
+        }
+    }
+    Ok(jobs)
+}
+
+fn files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    // Hidden files include the `._NAME` that macOS leaves beside each file in an archive.
+    let visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
+        let entry = entry.map_err(|error| Error::new(error.to_string()))?;
+        let extension = entry.path().extension().unwrap_or_default();
+        if entry.file_type().is_file() && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+            found.push(entry.into_path());
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::new("this folder holds no .capture or .nir file").in_file(path));
+    }
+    Ok(found)
+}
+
+/// A stem with an extension added. A stem often has one of its own, such as `.frag`, which stays.
+pub fn with_extension(stem: &Path, extension: &str) -> PathBuf {
+    let mut name = stem.as_os_str().to_owned();
+    name.push(format!(".{extension}"));
+    name.into()
+}
+
+/// Writes a file so that a reader sees all of it or none.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let draft = with_extension(path, &format!("{}.part", std::process::id()));
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(&draft, bytes)).and_then(|()| fs::rename(&draft, path)).map_err(|error| {
+        // The first error is the one to report.
+        let _ = fs::remove_file(&draft);
+        Error::from(error).in_file(path)
+    })
+}
+
+/// Removes a file, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::from(error).in_file(path)),
+        _ => Ok(()),
+    }
+}

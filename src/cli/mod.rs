@@ -1,0 +1,102 @@
+//! The command line. Results go to standard output, and errors and progress to standard error.
+
+mod batch;
+mod compile;
+mod files;
+mod opt;
+mod pipeline;
+mod record;
+mod totals;
+mod verify;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::capture::Gpu;
+use crate::{Error, Result};
+
+/// A superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
+#[derive(Parser)]
+#[command(name = "shirr", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  shirr compile examples -o out
+  shirr verify examples/a750/lighting.frag.capture out/a750/lighting.frag.bin
+  shirr opt '(fadd (fmul a b) (fmul a c))' --target a750
+
+Exit status: 0 all well, 1 a shader or check failed, 2 wrong usage. RUST_LOG=debug logs more.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile captures, verify each result, and print totals against Mesa
+    Compile(compile::Arguments),
+    /// Compile and verify one s-expression kernel, or a file of them
+    Opt(opt::Arguments),
+    /// Run a binary, or else Mesa's own code, against the NIR of its capture
+    Verify(verify::Arguments),
+}
+
+/// The options that every command takes.
+#[derive(Args)]
+struct Common {
+    /// The GPU: navi21, vega10 or a750. A capture names its own; `opt` takes navi21 by default
+    #[arg(long, short, global = true)]
+    target: Option<Gpu>,
+    /// How many shaders to work on at once [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print the results as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// What a command has to say when it has run to its end.
+struct Output {
+    text: String,
+    json: serde_json::Value,
+    /// Whether a shader or a check failed.
+    failed: bool,
+}
+
+/// Runs the command in the process's arguments.
+pub fn main() -> ExitCode {
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn,egg=error")).init();
+    let Cli { command, common } = Cli::parse();
+    // An error that is not some shader's is in the arguments, or in the rules or the cost model that they name.
+    let output = batch::pool(common.jobs).and_then(|pool| {
+        pool.install(|| match &command {
+            Command::Compile(arguments) => compile::run(arguments, &common),
+            Command::Opt(arguments) => opt::run(arguments, &common),
+            Command::Verify(arguments) => verify::run(arguments, &common),
+        })
+    });
+    let fail = |error: Error, status| {
+        eprintln!("error: {error}");
+        ExitCode::from(status)
+    };
+    match output {
+        Err(error) => fail(error, 2),
+        Ok(output) => {
+            print(&output, common.json).map_or_else(|error| fail(error, 1), |()| u8::from(output.failed).into())
+        }
+    }
+}
+
+fn print(output: &Output, json: bool) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match if json { writeln!(out, "{:#}", output.json) } else { write!(out, "{}", output.text) } {
+        // A reader such as `head` may stop early.
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,5 @@
+//! The `shirr` command.
+
+fn main() -> std::process::ExitCode {
+    shirr::cli::main()
+}
