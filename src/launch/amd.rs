@@ -280,6 +280,10 @@ pub struct Launch {
     pub sgprs: u32,
     /// The code and its arguments use no VGPR from this number on.
     pub vgprs: u32,
+    /// Further VGPRs behind those, of 32 lanes each, which both halves of a wave of 64 see. GFX10.3 only. If there are
+    /// any, both counts are multiples of 8.
+    #[serde(default)]
+    pub shared_vgprs: u32,
     /// The float mode in which a wave starts.
     pub float_mode: FloatMode,
     /// LDS for one workgroup, in bytes.

@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 /// What lies between Mesa's code and its constant data: five `s_code_end`.
 const PADDING: u32 = 20;
+/// What ACO asks for if it moves values between the halves of a wave. No figure shows it.
+const SHARED_VGPRS: u32 = 16;
 
 /// Mesa's launch state and binary.
 pub fn mesa(capture: &Capture) -> Result<(Launch, Vec<u8>)> {
@@ -17,6 +19,10 @@ pub fn mesa(capture: &Capture) -> Result<(Launch, Vec<u8>)> {
     };
     let data = capture.input.shader.constant_data.len().next_multiple_of(4) as u32;
     let constant_data_offset = (data > 0).then(|| binary.len() as u32 - data);
+    // ACO fills a shared VGPR from the high half with this move, which it has no other use for.
+    let mut listing = capture.section("Assembly").unwrap_or_default().iter();
+    let crosses_halves = interface.generation == Generation::Gfx10_3
+        && listing.any(|line| line.text.contains("quad_perm:[0,1,2,3] row_mask:0xc"));
     let launch = Launch {
         // Mesa's figure includes VCC and its like.
         sgprs: match interface.generation {
@@ -24,6 +30,7 @@ pub fn mesa(capture: &Capture) -> Result<(Launch, Vec<u8>)> {
             Generation::Gfx10_3 => figure("SGPRs")?.min(106),
         },
         vgprs: figure("VGPRs")?,
+        shared_vgprs: if crosses_halves { SHARED_VGPRS } else { 0 },
         float_mode: float_mode(capture),
         lds_bytes: figure("LDS size")?,
         scratch_bytes_per_lane: figure("Scratch size")? / interface.wave_size,

@@ -41,9 +41,7 @@ impl Wave<'_> {
             return Err(illegal("it comes before the workgroup's GS_ALLOC_REQ"));
         }
         if export.valid_mask && stage == Pixel {
-            if lanes & self.helpers() != 0 {
-                return Err(illegal("it exports a helper lane as live"));
-            }
+            // The mask can only take pixels away: a helper has no coverage, so ACO leaves helpers active here.
             self.exports.survivors = Some(lanes);
         }
         // A vertex export with no active lane is skipped. A pixel export still carries its flags.

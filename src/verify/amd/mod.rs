@@ -96,7 +96,7 @@ impl Program {
     /// Fails if a run of registers goes beyond those that the launch state declares.
     fn check_declared(&self, first: Source, count: u8) -> Step {
         let (letter, first, declared) = match first {
-            Source::Vector(first) => ('v', first, self.launch.vgprs),
+            Source::Vector(first) => ('v', first, self.launch.vgprs + self.launch.shared_vgprs),
             Source::Scalar(first) if first < general_sgprs(self.launch.interface.generation) => {
                 ('s', first, self.launch.sgprs)
             }
@@ -141,10 +141,12 @@ fn check_launch(launch: &Launch, length: usize) -> Step {
     let interface = &launch.interface;
     let gfx9 = interface.generation == Generation::Gfx9;
     let data = launch.constant_data_offset.map_or(length, |offset| offset as usize);
+    let can_share = !gfx9 && interface.wave_size == 64 && (launch.vgprs | launch.shared_vgprs).is_multiple_of(8);
     let checks = [
         (interface.wave_size == 64 || interface.wave_size == 32 && !gfx9, "has a wave size that the GPU lacks"),
         (!(gfx9 && interface.stage == HardwareStage::Ngg), "asks for NGG on GFX9"),
-        (launch.vgprs <= 256, "declares more than 256 VGPRs"),
+        (launch.vgprs.saturating_add(launch.shared_vgprs) <= 256, "declares more than 256 VGPRs"),
+        (launch.shared_vgprs == 0 || can_share, "declares shared VGPRs that the hardware cannot give"),
         (launch.sgprs <= general_sgprs(interface.generation).into(), "declares more SGPRs than there are"),
         (interface.registers(RegisterFile::Vector) <= launch.vgprs, "declares too few VGPRs for the arguments"),
         (interface.registers(RegisterFile::Scalar) <= launch.sgprs, "declares too few SGPRs for the arguments"),

@@ -50,6 +50,8 @@ pub(super) struct Wave<'a> {
     /// A copy of exec, which is never poison once it is used.
     exec: Word,
     pub vectors: Vec<Row>,
+    /// The shared VGPRs that the running instruction wrote, and in which lanes.
+    shared_written: Vec<(u8, u64)>,
     pub mode: FloatMode,
     /// The scratch address on GFX10, where it is a hardware register.
     pub flat_scratch: [Word; 2],
@@ -75,7 +77,8 @@ impl<'a> Wave<'a> {
             scalar_poison: [u32::MAX; 128],
             scc: Word::POISON.low(1, false),
             exec: Word::POISON,
-            vectors: vec![[Cell::POISON; 64]; program.launch.vgprs as usize],
+            vectors: vec![[Cell::POISON; 64]; (program.launch.vgprs + program.launch.shared_vgprs) as usize],
+            shared_written: Vec::new(),
             mode: program.launch.float_mode,
             flat_scratch: [Word::POISON; 2],
             counters: Counters::new(gfx9),
@@ -210,7 +213,7 @@ impl<'a> Wave<'a> {
     /// A VGPR, of which these lanes are read.
     #[inline]
     pub fn vector(&self, register: u8, lanes: u64) -> Step<&Row> {
-        self.counters.check_vector(register, lanes, Use::Read)?;
+        self.counters.check_vector(register, self.aliases(register, lanes), Use::Read)?;
         match self.vectors.get(usize::from(register)) {
             Some(row) => Ok(row),
             None => Err(self.undeclared(register)),
@@ -220,15 +223,32 @@ impl<'a> Wave<'a> {
     /// A VGPR, of which these lanes are written.
     #[inline]
     pub fn vector_mut(&mut self, register: u8, lanes: u64, purpose: Use) -> Step<&mut Row> {
-        self.counters.check_vector(register, lanes, purpose)?;
+        self.counters.check_vector(register, self.aliases(register, lanes), purpose)?;
         if usize::from(register) >= self.vectors.len() {
             return Err(self.undeclared(register));
+        }
+        if u32::from(register) >= self.program.launch.vgprs {
+            self.shared_written.push((register, lanes));
         }
         if purpose == Use::Write {
             self.hazards.require(1, Event::WideStore(register))?;
             self.hazards.note(Event::VectorWroteVector(register));
         }
         Ok(&mut self.vectors[usize::from(register)])
+    }
+
+    /// The lanes of a VGPR that are the same storage as these.
+    #[inline(always)]
+    fn aliases(&self, register: u8, lanes: u64) -> u64 {
+        if u32::from(register) < self.program.launch.vgprs { lanes } else { lanes | lanes.rotate_left(32) }
+    }
+
+    /// Makes both halves of each shared VGPR agree again. The high half runs second, so it has the last word.
+    fn mirror_shared(&mut self) {
+        while let Some((register, lanes)) = self.shared_written.pop() {
+            let row = &mut self.vectors[usize::from(register)];
+            Lanes(lanes & !(lanes >> 32)).for_each(|lane| row[lane ^ 32] = row[lane]);
+        }
     }
 
     fn undeclared(&self, register: u8) -> Fault {
@@ -256,6 +276,7 @@ impl<'a> Wave<'a> {
             let scalar = matches!(instruction.body, Body::Scalar(_) | Body::Control(_) | Body::ScalarLoad(_));
             group.outcome.ran[position] |= scalar || self.exec.bits != 0;
             let pause = self.step(instruction, group).map_err(|fault| blame(instruction, fault))?;
+            self.mirror_shared();
             self.hazards.tick(if let Body::Control(Control::Nop(count)) = instruction.body { count } else { 1 });
             if let Some(pause) = pause {
                 return Ok(pause);
@@ -288,7 +309,8 @@ impl<'a> Wave<'a> {
                 let taken = match condition {
                     Condition::Always => true,
                     Condition::When(source, value) => {
-                        self.uniform(source, 1)?.known().ok_or_else(|| undefined("poison decides it"))? == u64::from(value)
+                        self.uniform(source, 1)?.known().ok_or_else(|| undefined("poison decides it"))?
+                            == u64::from(value)
                     }
                 };
                 if taken {

@@ -113,6 +113,7 @@ impl Case {
             },
             sgprs: 32,
             vgprs: 24,
+            shared_vgprs: self.option("shared").unwrap_or(0) as u32,
             float_mode: self.option("mode").map_or_else(FloatMode::default, |bits| FloatMode::from_bits(bits as u8)),
             lds_bytes: self.option("lds").unwrap_or(1024) as u32,
             scratch_bytes_per_lane: 16,
@@ -206,7 +207,7 @@ fn random_code_never_panics() {
     let mut finished = 0;
     for case in FILES.into_iter().flat_map(cases) {
         let code: Vec<u8> = case.code.iter().flat_map(|line| llvm::recorded(case.target, line)).collect();
-        let launch = Launch { vgprs: 256, sgprs: 102, ..case.launch(code.len() as u32) };
+        let launch = Launch { vgprs: 256, shared_vgprs: 0, sgprs: 102, ..case.launch(code.len() as u32) };
         let world = World::new(1, launch.interface.wave_size, launch.interface.wave_size);
         for _ in 0..20 {
             let mut damaged = code.clone();
