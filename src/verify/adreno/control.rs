@@ -226,9 +226,7 @@ impl Wave {
     fn await_consts(&self, machine: &mut Machine, instruction: &Instruction) -> Result<(), Fault> {
         machine.arriving.retain(|_, sync| !if *sync == Sync::Short { instruction.ss } else { instruction.sy });
         let lane = self.running.trailing_zeros() as usize;
-        let is_output_alias = matches!(instruction.op, Op::AliasOutput(_));
-        for source in instruction.sources().filter(|_| !is_output_alias).filter_map(|source| self.resolve(source, lane))
-        {
+        for source in instruction.sources().filter_map(|source| self.resolve(source, lane)) {
             if let Place::Const(index) = source.place
                 && let Some(&sync) = machine.arriving.get(&index)
             {

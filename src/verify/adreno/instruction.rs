@@ -267,6 +267,8 @@ pub struct Access {
     pub element: Type,
     /// Added to the address: elements for [`Window::Storage`], else bytes.
     pub offset: i32,
+    /// Whether it is an atomic on 64 bits.
+    pub is_wide: bool,
 }
 
 /// Which lane a value comes from. The first source is the value, and the second an index or a distance.

@@ -83,7 +83,9 @@ impl Wave {
                 if is_raw {
                     // An SSBO is read as typed only through its descriptor for bytes.
                     let bytes = if typed { 1 } else { bytes };
-                    let address = first.wrapping_mul(bytes).into();
+                    // A 64-bit atomic counts its offset in units of 16 bits.
+                    let unit = if access.is_wide { 2 } else { bytes };
+                    let address = first.wrapping_mul(unit).into();
                     return (coordinates == 1).then(|| Location {
                         bytes,
                         stride: bytes,

@@ -108,7 +108,7 @@ impl Runner<'_> {
             return self.arithmetic.write(fma(p20, j.f32(), first.f32()), 16, None)[0].poisoned_if(poisoned);
         }
         let value = self.world.interpolate(base, component, invocation, [i, j], precision);
-        if result.bits == 16 { precision.f16(value.f32(), Round::Nearest).poisoned_if(poisoned) } else { value }
+        if result.bits == 16 { precision.f16(value.f32(), Round::Zero).poisoned_if(poisoned) } else { value }
     }
 
     /// The space and address of an access, unless an operand is poison or the address is misaligned.

@@ -284,7 +284,7 @@ impl Flattener<'_> {
         }
         let derives =
             matches!(tex.op, TexOp::Tex | TexOp::Txb | TexOp::Lod) && self.input.shader.stage == Stage::Fragment;
-        let layer = u32::from(shape.array && !self.is_amd());
+        let layer = u32::from(shape.array && !self.is_amd() && tex.op != TexOp::Lod);
         let sampling = Sampling {
             image,
             sampler,

@@ -73,7 +73,7 @@ pub fn decode(word: Word) -> Result<Instruction, Refusal> {
         return described(word);
     }
     let element = word.data_type(49)?;
-    let access = |action, window, offset| Op::Memory(Access { action, window, element, offset });
+    let access = |action, window, offset| Op::Memory(Access { action, window, element, offset, is_wide: false });
     let split_offset = word.signed(9, 13) << 8 | word.field(32, 39) as i32;
     let pointer = |low: u32, is_const: bool, offset: Operand| {
         let first = Operand::at(Place::Const(word.field(low, low + 7)), false);
@@ -132,7 +132,8 @@ pub fn decode(word: Word) -> Result<Instruction, Refusal> {
                 false => ("atomic", Window::Local, general(word, 14, false, 1)?),
             };
             require(dwords == 1 || word.bit(52), || "a local atomic has 32 bits")?;
-            let op = Op::Memory(Access { action: Action::Atomic(atomic), window, element, offset: 0 });
+            let op =
+                Op::Memory(Access { action: Action::Atomic(atomic), window, element, offset: 0, is_wide: dwords == 2 });
             build(name, op, general(word, 32, false, dwords)?, [address, general(word, 24, false, data)?].concat())
         }
         27 => {
@@ -199,7 +200,7 @@ fn described(word: Word) -> Result<Instruction, Refusal> {
     }
     let window = Window::Storage { binding, coordinates: dimensions, typed: word.bit(11) };
     let address = [vec![descriptor], general(word, 24, false, dimensions)?].concat();
-    let access = |action, element| Op::Memory(Access { action, window, element, offset });
+    let access = |action, element| Op::Memory(Access { action, window, element, offset, is_wide: false });
     word.expect(52, 52, u32::from(!matches!(opcode, 6 | 29)))?;
     let element = word.data_type(49)?;
     match opcode {
@@ -214,7 +215,8 @@ fn described(word: Word) -> Result<Instruction, Refusal> {
             let (element, dwords, data) = atomic_shape(word, atomic)?;
             let mut destinations = general(word, 32, false, dwords + data)?;
             let sources = [address, destinations.split_off(dwords as usize)].concat();
-            build("atomic.b", access(Action::Atomic(atomic), element), destinations, sources)
+            let access = Access { action: Action::Atomic(atomic), window, element, offset, is_wide: dwords == 2 };
+            build("atomic.b", Op::Memory(access), destinations, sources)
         }
     }
 }
@@ -223,8 +225,9 @@ fn described(word: Word) -> Result<Instruction, Refusal> {
 fn uniform_load(word: Word, binding: Binding, descriptor: Operand) -> Result<Instruction, Refusal> {
     word.expect(49, 50, 0b11)?;
     let mut sources = vec![descriptor, index(word, 24, word.bit(23))?];
-    let access =
-        |action, offset| Op::Memory(Access { action, window: Window::Uniform(binding), element: Type::U32, offset });
+    let access = |action, offset| {
+        Op::Memory(Access { action, window: Window::Uniform(binding), element: Type::U32, offset, is_wide: false })
+    };
     if word.bit(52) {
         sources.push(Operand::address(1));
         return build("ldc.k", access(Action::LoadConsts(4 * (word.field(32, 39) + 1)), 0), vec![], sources);
