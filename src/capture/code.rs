@@ -51,7 +51,7 @@ fn amd_code(lines: &[Line]) -> Result<Vec<u8>> {
         if let Some(count) = line.text.strip_prefix("(then repeated ").and_then(|rest| rest.strip_suffix(" times)")) {
             let count: u16 = count.parse().map_err(|_| Error::at(line.number, "expected a count of repeats"))?;
             code.extend(last.repeat(count.into()));
-        } else if let Some((_, encoding)) = line.text.rsplit_once(" ; ") {
+        } else if let Some((_, encoding)) = line.text.rsplit_once(';') {
             last = words(line, encoding, 4)?;
             code.extend(&last);
         }

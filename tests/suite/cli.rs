@@ -133,13 +133,14 @@ fn output_depends_on_nothing_but_the_shader() {
             sections.collect::<Vec<_>>().join("=== ")
         };
         let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let forms: [Vec<u8>; 7] = [
+        let forms: [Vec<u8>; 8] = [
             text.clone().into(),
             blanked(&text, |_| "").into(),
             blanked(&text, |section| if section == "Binary" { "0000000000000000" } else { "nop" }).into(),
             without(&without(&without(&text, "Assembly"), "Binary"), "Statistics").into(),
             format!("\u{feff}Saved from a bug report:\r\n\r\n{}\r\nThanks!", text.replace('\n', " \r\n")).into(),
             text.lines().map(|line| format!("MESA: info: {line}\n")).collect::<String>().into(),
+            text.replace(' ', "\u{a0}").replace("fmul", "\x1b[1;32mfmul\x1b[0m").into(),
             utf16,
         ];
         let folder =
