@@ -17,8 +17,29 @@ const DISTURBANCES: [(Disturbance, usize); 6] =
     [(Rounding(4.0), 3), (Wild, 2), (Rounding(4.0), 3), (Rounding(16.0), 8), (Wild, 8), (Rounding(32.0), 8)];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;
-/// A tolerance proves little once it is more than this part of the value, or of 1 for a small value.
-const WIDE: f64 = 1.0 / 64.0;
+/// A difference is more than rounding once it is this part of the value, or of 1 for a small value.
+const NEAR: f64 = 1.0 / 256.0;
+/// A result that moves by this part of itself, where a decision was tipped, is taken to have jumped.
+const JUMP: f64 = 1.0 / 4096.0;
+/// A world is shaky if slight rounding noise moves more than one result in this many far.
+const SHAKY_ONE_IN: usize = 16;
+
+fn is_near(expected: f64, got: f64) -> bool {
+    (got - expected).abs() <= NEAR * expected.abs().max(1.0)
+}
+
+/// Whether so many results sit on discontinuities that a world can show little.
+pub(super) fn is_shaky(world: &World, calm: &Run, disturbed: &Run) -> bool {
+    let places = Place::all(&calm.outcome, world);
+    let jumps = |place: &&Place| match place.read(&calm.outcome).zip(place.read(&disturbed.outcome)) {
+        Some((old, new)) => Part::all(old).any(|part| {
+            !part.same(old, new, false)
+                && !part.value(old).zip(part.value(new)).is_some_and(|(old, new)| is_near(old, new))
+        }),
+        None => true,
+    };
+    disturbed.stop.is_some() || places.iter().filter(jumps).count() * SHAKY_ONE_IN > places.len()
+}
 
 /// What became of one difference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,13 +75,23 @@ pub(super) struct Expectation {
     pub places: Vec<Place>,
     /// The most steps of a disturbed wave.
     steps: u64,
+    /// Whether no lane can hear from outside its quad.
+    is_local: bool,
     /// The disturbed runs so far.
     disturbed: RefCell<Vec<Run>>,
 }
 
 impl Expectation {
-    pub fn new(world: &World, precision: Precision, run: Run, steps: u64) -> Expectation {
-        Expectation { precision, places: Place::all(&run.outcome, world), run, steps, disturbed: RefCell::default() }
+    pub fn new(interpreter: &Interpreter, world: &World, precision: Precision, run: Run, steps: u64) -> Expectation {
+        let is_local = !interpreter.code.crosses_quads();
+        Expectation {
+            precision,
+            places: Place::all(&run.outcome, world),
+            run,
+            steps,
+            is_local,
+            disturbed: RefCell::default(),
+        }
     }
 
     /// Calls `visit` on one disturbed run after another, until it returns true.
@@ -74,9 +105,8 @@ impl Expectation {
         let schedule = DISTURBANCES.iter().flat_map(|&(disturbance, count)| std::iter::repeat_n(disturbance, count));
         schedule.enumerate().any(|(index, disturbance)| {
             if index == runs.len() {
-                let (precision, seed, steps) = (self.precision, index as u64, self.steps);
                 let settings =
-                    Settings { precision, disturbance, seed, choose: None, trace: false, waves: u32::MAX, steps };
+                    Settings { disturbance, seed: index as u64, ..Settings::new(self.precision, self.steps) };
                 runs.push(interpreter.run(world, settings));
             }
             visit(disturbance, &runs[index])
@@ -184,21 +214,20 @@ impl Expectation {
             return;
         };
         difference.tolerance = difference.tolerance.max(SLACK * (moved - expected).abs());
-        if got.is_some_and(|got| (got - expected).abs() <= difference.tolerance) {
-            let tight = difference.tolerance <= WIDE * expected.abs().max(1.0);
-            difference.verdict = if tight { Verdict::Rounding } else { Verdict::Unstable };
+        if let Some(got) = got.filter(|got| (got - expected).abs() <= difference.tolerance) {
+            difference.verdict = if is_near(expected, got) { Verdict::Rounding } else { Verdict::Unstable };
             return;
         }
-        // Derivatives carry a decision through a quad, and memory carries it anywhere.
-        let lanes = place.invocation().map_or(0..run.decisions.len(), |lane| {
-            lane as usize & !3..run.decisions.len().min((lane as usize | 3) + 1)
-        });
-        let jumped = (moved - expected).abs() > JUMP * expected.abs().max(moved.abs());
-        if jumped && run.decisions[lanes.clone()] != self.run.decisions[lanes] {
+        // Derivatives carry a decision through a quad, and memory or a ballot carries it anywhere.
+        let all = run.decisions.len();
+        let lanes = place
+            .invocation()
+            .filter(|_| self.is_local)
+            .map_or(0..all, |lane| lane as usize & !3..all.min((lane as usize | 3) + 1));
+        if (moved - expected).abs() > JUMP * expected.abs().max(moved.abs())
+            && run.decisions[lanes.clone()] != self.run.decisions[lanes]
+        {
             difference.verdict = Verdict::NearJump;
         }
     }
 }
-
-/// A result that moves by this part of itself, where a decision was tipped, is taken to have jumped.
-const JUMP: f64 = 1.0 / 256.0;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::compare::{Difference, Expectation, Verdict};
 use super::exactness::Inexact;
 use super::inputs::plan::{self, Planner};
-use super::interp::Interpreter;
 use super::interp::code::Kind;
+use super::interp::{Interpreter, Settings};
 use super::machine::Machine;
 use super::place::Place;
 use super::{FaultKind, Options, Output, Precision, Report, World, inputs};
@@ -17,15 +17,17 @@ use crate::{Error, Result};
 
 /// The largest workgroup that Vulkan drivers for these GPUs accept.
 const MOST_INVOCATIONS: u64 = 1024;
-/// At most one in this many results may be inconclusive.
-const INCONCLUSIVE_ONE_IN: usize = 4;
-/// At most one in this many may be excused only by lying near a jump.
-const NEAR_JUMP_ONE_IN: usize = 16;
+/// In worlds that are not shaky, at most one in this many results may be inconclusive.
+const INCONCLUSIVE_ONE_IN: usize = 8;
+/// Over all worlds, at least one in this many must be conclusive. A hash made of floats is shaky everywhere.
+const CONCLUSIVE_ONE_IN: usize = 4;
 /// With native rounding, an inexact result that is off in more than one lane in this many is off throughout a world.
 const IMPRECISE_ONE_IN: usize = 8;
 
 struct Case {
     world: World,
+    /// Whether it is known to be full of discontinuities, and is kept only for the code that it reaches.
+    shaky: bool,
     /// At high precision first, where a wrong formula is plainest.
     expectations: Vec<Expectation>,
 }
@@ -62,17 +64,18 @@ impl<'a> Reference<'a> {
         let inexact = Inexact::of(&interpreter);
         let planner = Planner::new(&interpreter, launch);
         let mut cases = Vec::new();
-        for inputs::Trial { plan, world, run, .. } in inputs::search(&planner, options.seed)? {
+        for inputs::Trial { plan, world, run, shaky, .. } in inputs::search(&planner, options.seed)? {
             let rounds = inexact.stores || !inexact.outputs.is_empty();
-            let high = rounds.then(|| planner.explore(&plan, &world, Precision::High, u32::MAX, false));
+            let high = rounds.then(|| planner.explore(&plan, &world, Settings::new(Precision::High, plan.steps)));
             let runs = high
                 .filter(|run| run.stop.is_none())
                 .map(|run| (Precision::High, run))
                 .into_iter()
                 .chain([(Precision::Native, run)]);
-            let expectations =
-                runs.map(|(precision, run)| Expectation::new(&world, precision, run, 2 * plan.steps)).collect();
-            cases.push(Case { world, expectations });
+            let expectations = runs
+                .map(|(precision, run)| Expectation::new(&interpreter, &world, precision, run, 2 * plan.steps))
+                .collect();
+            cases.push(Case { world, shaky, expectations });
         }
         Ok(Reference { interpreter, inexact, cases, wave_size: plan::wave_size(launch) })
     }
@@ -90,7 +93,8 @@ impl<'a> Reference<'a> {
         let machine = Machine::decode(binary, launch).map_err(|fault| Error::new(fault.message))?;
         let mut tally = Tally::default();
         let mut ran = Vec::new();
-        for Case { world, expectations } in &self.cases {
+        for Case { world, shaky, expectations } in &self.cases {
+            let before = tally.report;
             for expectation in expectations {
                 let setting = match expectation.precision {
                     Precision::High => format!("world {}, high precision", world.seed),
@@ -116,6 +120,10 @@ impl<'a> Reference<'a> {
                 tally.add(compared, &differences, vouched, expectation, &|difference, count| {
                     self.mismatch(difference, count, compared, &setting)
                 })?;
+            }
+            if !shaky {
+                tally.steady.0 += tally.report.compared - before.compared;
+                tally.steady.1 += tally.report.inconclusive - before.inconclusive;
             }
         }
         let mut report = tally.finish()?;
@@ -145,7 +153,8 @@ impl<'a> Reference<'a> {
 #[derive(Default)]
 struct Tally {
     report: Report,
-    near_jump: usize,
+    /// The results that were compared in worlds that are not shaky, and those of them that were inconclusive.
+    steady: (usize, usize),
     first_doubt: Option<String>,
     /// For each inexact output, or for memory: in how many worlds it appeared, and in how many it was imprecise.
     imprecise: BTreeMap<Option<Output>, (usize, usize, Option<Error>)>,
@@ -173,7 +182,6 @@ impl Tally {
         }
         self.report.compared += compared;
         for difference in differences {
-            self.near_jump += usize::from(difference.verdict == Verdict::NearJump);
             match difference.verdict {
                 Verdict::Rounding => self.report.rounded += 1,
                 Verdict::Open => self.report.open += 1,
@@ -202,7 +210,9 @@ impl Tally {
             }
         }
         let Report { compared, inconclusive, .. } = self.report;
-        if inconclusive * INCONCLUSIVE_ONE_IN > compared || self.near_jump * NEAR_JUMP_ONE_IN > compared {
+        if self.steady.1 * INCONCLUSIVE_ONE_IN > self.steady.0
+            || (compared - inconclusive) * CONCLUSIVE_ONE_IN < compared
+        {
             let first = self.first_doubt.unwrap_or_default();
             return Err(Error::new(format!(
                 "too many results are inconclusive, {inconclusive} of {compared}; for one, {first}"

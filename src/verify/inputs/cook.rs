@@ -15,6 +15,8 @@ pub struct Cook<'a> {
     pub bold: bool,
     /// Whether floats are often special values.
     pub special: bool,
+    /// Whether tame integers that reach comparisons are 1 or 2.
+    pub timid: bool,
     pub style: Rng,
     pub noise: Rng,
 }
@@ -88,6 +90,7 @@ impl Cook<'_> {
             self.style.u32(1..5)
         };
         let mut value = match style {
+            _ if self.timid && !self.bold && uses & usage::COMPARED != 0 => self.noise.u32(1..3),
             0 | 7 => 0,
             1 => self.noise.u32(1..4),
             2 => self.noise.u32(1..12),

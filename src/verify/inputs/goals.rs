@@ -14,7 +14,7 @@ pub const SEEN: u8 = 2;
 /// A condition was needed while it was false.
 pub const SEEN_FALSE: u8 = 4;
 
-fn is_condition(step: &Step) -> bool {
+pub fn is_condition(step: &Step) -> bool {
     matches!(step.kind, Kind::If) || matches!(step.kind, Kind::Alu(_)) && step.results[0].bits == 1
 }
 

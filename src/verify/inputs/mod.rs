@@ -16,15 +16,23 @@ use plan::{Plan, Planner};
 use super::interp::alu::Disturbance;
 use super::interp::code::{Kind, Row};
 use super::interp::{Run, Settings, Stop};
-use super::{Precision, World};
+use super::{Precision, World, compare};
 use crate::{Error, Result};
 
-/// The search's budget, in steps times lanes: about a fifth of a second.
-const SEARCH_WORK: u64 = 6_000_000;
+/// The search's budget, in steps times lanes: about a tenth of a second.
+const SEARCH_WORK: u64 = 4_000_000;
 /// A large shader gets at least the work of this many runs of one wave through all of it.
-const SEARCH_RUNS: u64 = 100;
-/// The search ends after this many plans in a row that reach nothing new, and more while some code has not run.
-const PATIENCE: u32 = 40;
+const SEARCH_RUNS: u64 = 80;
+/// The search ends after this many tries in a row that reach nothing new.
+const PATIENCE: u64 = 30;
+/// Budget and patience are this many times as large while some code has not run.
+const UNRUN_EFFORT: u64 = 3;
+/// How many plans one try at a branch may take.
+const CLIMB: u32 = 12;
+/// The noise that tells whether a world is shaky.
+const SHAKE: Disturbance = Disturbance::Rounding(8.0);
+/// A workgroup is cut to no less than one part in two to this power.
+const MOST_HALVINGS: u32 = 4;
 /// How often a plan that does something undefined or loops too long is amended.
 const REPAIRS: u32 = 3;
 /// How many steps a walk toward the inputs may take.
@@ -41,16 +49,16 @@ pub(super) struct Trial {
     pub plan: Plan,
     pub world: World,
     pub run: Run,
+    /// Whether slight rounding noise makes many of its results jump.
+    pub shaky: bool,
     goals: Vec<u8>,
 }
 
 impl Planner<'_> {
     /// Runs the NIR in a world, choosing its inputs on the way.
-    pub fn explore(&self, plan: &Plan, world: &World, precision: Precision, waves: u32, trace: bool) -> Run {
-        let choose = |value, row, key| self.choose(plan, value, row, key);
-        let (disturbance, steps) = (Disturbance::None, plan.steps);
+    pub fn explore(&self, plan: &Plan, world: &World, settings: Settings) -> Run {
         self.interpreter
-            .run(world, Settings { precision, disturbance, seed: 0, choose: Some(&choose), trace, waves, steps })
+            .run(world, Settings { choose: Some(&|value, row, key| self.choose(plan, value, row, key)), ..settings })
     }
 }
 
@@ -65,6 +73,7 @@ struct Search<'a> {
     starts: Vec<Option<Rc<Plan>>>,
     trials: Vec<Trial>,
     work: u64,
+    halvings: u32,
     last_stop: Option<Stop>,
 }
 
@@ -78,30 +87,19 @@ pub(super) fn search(planner: &Planner, seed: u64) -> Result<Vec<Trial>> {
     }
     let (rng, count) = (Rng::with_seed(seed), code.steps.len());
     let (reached, starts) = (vec![0; count], vec![None; count]);
-    let mut search =
-        Search { planner, rng, writers, readers, reached, starts, trials: Vec::new(), work: 0, last_stop: None };
-    let budget = SEARCH_WORK.max(SEARCH_RUNS * 64 * count as u64);
-    let mut failures = 0;
-    while search.work < budget * if search.trials.is_empty() { 8 } else { 1 } {
-        let missing = |&index: &usize| goals::possible(&code.steps[index]) & !search.reached[index];
-        let open: Vec<usize> =
-            (0..count).filter(|index| missing(index) != 0 && search.starts[*index].is_some()).collect();
-        let unrun = (0..count).any(|index| missing(&index) & goals::RAN != 0);
-        let enough = search.trials.len() >= FEWEST_WORLDS;
-        if enough && (open.is_empty() || failures > PATIENCE * if unrun { 8 } else { 1 }) {
-            break;
-        }
-        // Branches that have gone only one way come first.
-        let branches: Vec<usize> =
-            open.iter().copied().filter(|&index| matches!(code.steps[index].kind, Kind::If)).collect();
-        let targets = if unrun && !branches.is_empty() && search.rng.u32(..3) != 0 { &branches } else { &open };
-        let target = search.rng.choice(targets).copied().filter(|_| search.rng.u32(..if enough { 12 } else { 2 }) != 0);
-        let plan = match target.and_then(|target| Some((target, search.starts[target].clone()?))) {
-            Some((target, start)) => search.steer(Plan::clone(&start), target, true),
-            None => Plan { seed: search.rng.u32(..).into(), steps: 2 * count as u64 + 2000, ..Plan::default() },
-        };
-        failures = if search.attempt(plan, target) { 0 } else { failures + 1 };
-    }
+    let mut search = Search {
+        planner,
+        rng,
+        writers,
+        readers,
+        reached,
+        starts,
+        trials: Vec::new(),
+        work: 0,
+        halvings: 0,
+        last_stop: None,
+    };
+    search.pursue();
     if log::log_enabled!(log::Level::Debug) {
         let missed = (0..count).filter(|&index| goals::possible(&code.steps[index]) & !search.reached[index] != 0);
         let (branches, others): (Vec<_>, Vec<_>) =
@@ -146,62 +144,152 @@ fn select(mut trials: Vec<Trial>) -> Vec<Trial> {
 }
 
 impl Search<'_> {
-    fn run(&mut self, plan: &Plan, waves: u32) -> Trial {
+    fn missing(&self, step: usize) -> u8 {
+        goals::possible(&self.planner.interpreter.code.steps[step]) & !self.reached[step]
+    }
+
+    fn pursue(&mut self) {
+        let steps = &self.planner.interpreter.code.steps;
+        let budget = SEARCH_WORK.max(SEARCH_RUNS * 64 * steps.len() as u64);
+        let mut failures = 0;
+        loop {
+            let open: Vec<usize> =
+                (0..steps.len()).filter(|&step| self.missing(step) != 0 && self.starts[step].is_some()).collect();
+            let unrun = (0..steps.len()).any(|step| self.missing(step) & goals::RAN != 0);
+            let enough = self.trials.len() >= FEWEST_WORLDS;
+            let effort = if self.trials.is_empty() {
+                4 * UNRUN_EFFORT
+            } else if unrun {
+                UNRUN_EFFORT
+            } else {
+                1
+            };
+            if self.work > budget * effort || enough && (open.is_empty() || failures > PATIENCE * effort) {
+                return;
+            }
+            // Branches that have gone only one way come first.
+            let branches: Vec<usize> =
+                open.iter().copied().filter(|&step| matches!(steps[step].kind, Kind::If)).collect();
+            let targets = if unrun && !branches.is_empty() && self.rng.u32(..3) != 0 { &branches } else { &open };
+            let target = self.rng.choice(targets).copied().filter(|_| self.rng.u32(..if enough { 8 } else { 2 }) != 0);
+            let before = self.trials.len();
+            match target.and_then(|target| Some((target, self.starts[target].clone()?))) {
+                Some((target, start)) => self.climb(target, start),
+                None => {
+                    let stuck = self.trials.is_empty()
+                        && self.work > budget
+                        && matches!(self.last_stop, Some(Stop::Undefined(_)));
+                    self.halvings = if stuck { self.rng.u32(..=MOST_HALVINGS) } else { self.halvings };
+                    let (seed, timid, steps) =
+                        (self.rng.u32(..).into(), self.rng.u32(..4) == 0, 2 * steps.len() as u64 + 2000);
+                    self.attempt(Plan { seed, steps, timid, halvings: self.halvings, ..Plan::default() }, None);
+                }
+            }
+            failures = if self.trials.len() > before { 0 } else { failures + 1 };
+        }
+    }
+
+    /// Varies a plan toward a goal of one step. A condition shows whether that goes the right way.
+    fn climb(&mut self, target: usize, mut start: Rc<Plan>) {
+        let step = &self.planner.interpreter.code.steps[target];
+        let (missing, is_branch) = (self.missing(target), matches!(step.kind, Kind::If));
+        let probe = goals::is_condition(step)
+            .then(|| (target, missing & goals::SEEN_FALSE == 0 || missing & goals::SEEN != 0 && self.rng.bool()));
+        let mut least = f64::INFINITY;
+        for _ in 0..if is_branch {
+            CLIMB
+        } else if probe.is_some() {
+            CLIMB / 4
+        } else {
+            1
+        } {
+            let plan = self.steer(Plan::clone(&start), target, !is_branch && (probe.is_none() || least == 0.0));
+            let Some((plan, run)) = self.attempt(plan, probe) else { return };
+            // Drifting lets conditions that are needed together be met one at a time.
+            let closer = run.distance.map_or_else(|| self.rng.u32(..3) == 0, |distance| distance <= least);
+            if run.stop.is_none() && run.outcome.ran[target] && closer {
+                (start, least) = (Rc::new(plan), run.distance.unwrap_or(least));
+                self.starts[target] = Some(start.clone());
+            }
+        }
+    }
+
+    fn run(&mut self, plan: &Plan, waves: u32, probe: Option<(usize, bool)>) -> Trial {
         let world = self.planner.world(plan);
-        let mut run = self.planner.explore(plan, &world, Precision::Native, waves, true);
+        let settings = Settings { waves, probe, trace: true, ..Settings::new(Precision::Native, plan.steps) };
+        let mut run = self.planner.explore(plan, &world, settings);
         let goals = goals::reached(&self.planner.interpreter.code, &world, &run);
         run.traces.clear();
         self.work += run.work + goals.len() as u64 + 1000;
-        Trial { plan: plan.clone(), world, run, goals }
+        Trial { plan: plan.clone(), world, run, shaky: false, goals }
     }
 
     fn gains(&self, trial: &Trial) -> bool {
-        self.trials.len() < FEWEST_WORLDS || trial.goals.iter().zip(&self.reached).any(|(own, all)| own & !all != 0)
+        self.trials.len() < FEWEST_WORLDS && !trial.shaky
+            || trial.goals.iter().zip(&self.reached).any(|(own, all)| own & !all != 0)
     }
 
-    /// Tries a plan, and says whether it reached something new.
-    fn attempt(&mut self, mut plan: Plan, target: Option<usize>) -> bool {
-        for repair in 0..=REPAIRS {
+    /// Takes from a shaky world the credit for all but running its steps.
+    fn shake(&mut self, trial: &mut Trial) {
+        let settings = Settings { disturbance: SHAKE, ..Settings::new(Precision::Native, 2 * trial.plan.steps) };
+        let disturbed = self.planner.interpreter.run(&trial.world, settings);
+        self.work += disturbed.work;
+        trial.shaky = compare::is_shaky(&trial.world, &trial.run, &disturbed);
+        if trial.shaky {
+            trial.goals.iter_mut().for_each(|goals| *goals &= goals::RAN);
+        }
+    }
+
+    fn keep(&mut self, trial: Trial) {
+        let start = Rc::new(trial.plan.clone());
+        for (index, &goals) in trial.goals.iter().enumerate().filter(|(_, goals)| **goals != 0) {
+            if goals & !self.reached[index] != 0 || !trial.shaky && self.rng.bool() {
+                self.starts[index] = Some(start.clone());
+            }
+            self.reached[index] |= goals;
+        }
+        self.trials.push(trial);
+    }
+
+    /// Tries a plan, and keeps it if it reaches something new. Otherwise gives it back, with its run.
+    fn attempt(&mut self, mut plan: Plan, probe: Option<(usize, bool)>) -> Option<(Plan, Run)> {
+        for repair in 0.. {
             // One wave shows most of what a plan does, at a fraction of the cost.
             let waves = if self.rng.u32(..10) == 0 { u32::MAX } else { 1 };
-            let mut trial = self.run(&plan, waves);
-            let gains = self.gains(&trial);
-            if gains && trial.run.stop.is_none() && trial.world.waves() > waves {
-                trial = self.run(&plan, u32::MAX);
+            let mut trial = self.run(&plan, waves, probe);
+            let promising = self.gains(&trial);
+            if promising && trial.run.stop.is_none() && trial.world.waves() > waves {
+                trial = self.run(&plan, u32::MAX, probe);
+            }
+            if promising && trial.run.stop.is_none() {
+                self.shake(&mut trial);
             }
             self.last_stop = trial.run.stop.or(self.last_stop);
             match trial.run.stop {
                 None if self.gains(&trial) => {
-                    let start = Rc::new(plan);
-                    for (index, &goals) in trial.goals.iter().enumerate().filter(|(_, goals)| **goals != 0) {
-                        if goals & !self.reached[index] != 0 || self.rng.bool() {
-                            self.starts[index] = Some(start.clone());
-                        }
-                        self.reached[index] |= goals;
-                    }
-                    self.trials.push(trial);
-                    return true;
+                    self.keep(trial);
+                    break;
                 }
-                None => {
-                    // Drifting lets conditions that are needed together be met one at a time.
-                    if let Some(target) = target.filter(|&target| trial.goals[target] != 0 && self.rng.u32(..3) == 0) {
-                        self.starts[target] = Some(Rc::new(plan));
-                    }
-                    return false;
-                }
-                Some(_) if !gains => return false,
-                Some(Stop::Undefined(step)) => plan = self.steer(plan, step, false),
-                Some(Stop::TooLong(_)) if repair % 2 == 1 => plan.steps = MOST_STEPS.min(plan.steps * 6),
-                Some(Stop::TooLong(end)) => {
-                    let steps = &self.planner.interpreter.code.steps;
-                    let top = if let Kind::EndLoop(top) = steps[end].kind { top } else { 0 };
-                    let exits: Vec<usize> = (top..end).filter(|&index| matches!(steps[index].kind, Kind::If)).collect();
-                    let exit = if self.rng.bool() { exits.first() } else { self.rng.choice(&exits) };
-                    plan = self.steer(plan, exit.copied().unwrap_or(end), false);
-                }
+                Some(stop) if promising && repair < REPAIRS => plan = self.repair(plan, stop, repair),
+                _ => return Some((plan, trial.run)),
             }
         }
-        false
+        None
+    }
+
+    fn repair(&mut self, plan: Plan, stop: Stop, round: u32) -> Plan {
+        match stop {
+            Stop::Undefined(step) => self.steer(plan, step, false),
+            Stop::TooLong(_) if round % 2 == 1 => Plan { steps: MOST_STEPS.min(plan.steps * 6), ..plan },
+            Stop::TooLong(_) if !plan.timid && self.rng.bool() => Plan { timid: true, ..plan },
+            Stop::TooLong(end) => {
+                let steps = &self.planner.interpreter.code.steps;
+                let top = if let Kind::EndLoop(top) = steps[end].kind { top } else { 0 };
+                let exits: Vec<usize> = (top..end).filter(|&index| matches!(steps[index].kind, Kind::If)).collect();
+                let exit = if self.rng.bool() { exits.first() } else { self.rng.choice(&exits) };
+                self.steer(plan, exit.copied().unwrap_or(end), false)
+            }
+        }
     }
 
     /// Gives new recipes to some inputs that bear on a step, or with `onward` on what becomes of its result.
@@ -209,7 +297,7 @@ impl Search<'_> {
         let steps = &self.planner.interpreter.code.steps;
         for _ in 0..[1, 1, 2, 2, 3, 5, 12][self.rng.usize(..7)] {
             let mut step = target;
-            for _ in 0..if onward && self.rng.u32(..3) != 0 { self.rng.u32(..8) } else { 0 } {
+            for _ in 0..if onward { self.rng.u32(..8) } else { 0 } {
                 let result = self.rng.choice(&steps[step].results);
                 step = result
                     .and_then(|result| self.rng.choice(&self.readers[result.row.index()]))

@@ -11,7 +11,7 @@ use crate::launch::amd::{self, FragmentInput, HardwareStage, RegisterFile, Role}
 use crate::launch::{Launch, adreno};
 use crate::nir::Stage;
 use crate::ops::{Op, float};
-use crate::verify::interp::code::{Kind, Lanes, Row, Source, Value};
+use crate::verify::interp::code::{Kind, Row, Value};
 use crate::verify::interp::{Interpreter, lanes};
 use crate::verify::world::{Key, hash, mix, unit};
 use crate::verify::{Barycentric, Resource, Space, System, World};
@@ -24,6 +24,10 @@ pub struct Plan {
     pub steps: u64,
     /// Whether floats are often special values.
     pub special: bool,
+    /// Whether integers that reach comparisons are as small as they can usefully be, for the sake of nested loops.
+    pub timid: bool,
+    /// How many times a workgroup is cut in half: the last resort for a shader that overruns its shared memory.
+    pub halvings: u32,
 }
 
 /// Makes worlds for one shader.
@@ -52,7 +56,7 @@ impl<'a> Planner<'a> {
         let mut rng = Rng::with_seed(mix(plan.seed, 0));
         let ngg = matches!(self.launch, Launch::Amd(launch) if launch.interface.stage == HardwareStage::Ngg);
         let invocations = match shader.stage {
-            Stage::Compute => shader.workgroup_size.iter().product(),
+            Stage::Compute => (shader.workgroup_size.iter().product::<u32>() >> plan.halvings).max(1),
             _ if ngg => size * rng.u32(1..=2),
             _ if rng.u32(..3) == 0 => size,
             Stage::Fragment => 4 * rng.u32(6..=size.min(64) / 4),
@@ -62,7 +66,8 @@ impl<'a> Planner<'a> {
         if shader.stage == Stage::Compute {
             world.workgroup = shader.workgroup_size;
         }
-        if shader.stage == Stage::Fragment && !self.helpers_would_show() {
+        // Whether helpers take part in operations wider than a quad is up to the back end.
+        if shader.stage == Stage::Fragment && !self.interpreter.code.crosses_quads() {
             for quad in lanes(world.launched(0)).step_by(4) {
                 world.helpers |= if rng.u32(..4) == 0 { rng.u128(..15) << quad } else { 0 };
             }
@@ -72,15 +77,6 @@ impl<'a> Planner<'a> {
             Launch::Adreno(launch) => self.driver_values(plan, &world, &launch.interface),
         }
         world
-    }
-
-    /// Whether helpers take part in operations wider than a quad is up to the back end.
-    fn helpers_would_show(&self) -> bool {
-        self.interpreter.code.steps.iter().any(|step| match step.kind {
-            Kind::Lanes(Lanes::Index | Lanes::Read(Source::InQuad | Source::QuadPattern { .. })) => false,
-            Kind::Lanes(_) => true,
-            _ => false,
-        })
     }
 
     fn driver_values(&self, plan: &Plan, world: &World, interface: &adreno::Interface) {
@@ -93,10 +89,14 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        // These must agree with the launch. Their places are those of `ir3_driver_params_cs` and `_fs`.
+        // A dispatch mostly starts at workgroup 0, and sizes must agree with the launch.
+        // Their places are those of `ir3_driver_params_cs` and `_fs`.
         let ([x, y, z], size) = (world.workgroup, world.wave_size);
+        let base = |axis: u32| u32::from(hash(plan.seed, axis) % 8 == 0);
         let fixed: &[(u64, u32)] = match self.interpreter.shader.stage {
-            Stage::Compute => &[(7, size), (8, x), (9, y), (10, z), (11, size.ilog2())],
+            Stage::Compute => {
+                &[(4, base(0)), (5, base(1)), (6, base(2)), (7, size), (8, x), (9, y), (10, z), (11, size.ilog2())]
+            }
             Stage::Fragment => &[(0, size)],
             Stage::Vertex => &[],
         };
@@ -127,7 +127,9 @@ impl<'a> Planner<'a> {
                 for invocation in (0..waves * size).step_by(stride) {
                     let (key, wave) = (Key::Argument { index, component, invocation }, invocation / size);
                     let share = |count: u32| count.saturating_sub(invocation).min(size);
-                    let vertex = |corner: u8| hash(plan.seed, (invocation, corner)) as u32 % vertices;
+                    // Distinct corners, since rounding decides whether a degenerate triangle is culled.
+                    let [first, apart] = [0, 1].map(|which| hash(plan.seed, (invocation, which)) as u32 % vertices);
+                    let vertex = |corner: u8| (first + u32::from(corner) * (1 + apart % (vertices / 3))) % vertices;
                     let uniform =
                         Key::Argument { index, component, invocation: if stride == 1 { invocation } else { 0 } };
                     let value = match argument.role {
@@ -175,7 +177,7 @@ impl<'a> Planner<'a> {
         if recipe.is_some() && style.u32(..3) == 0 {
             style = noise.fork();
         }
-        let mut cook = Cook { profile, bold: recipe.is_some(), special: plan.special, style, noise };
+        let mut cook = Cook { profile, bold: recipe.is_some(), special: plan.special, timid: plan.timid, style, noise };
         let word = cook.word(value.bits, row != value.row);
         if term == 0 {
             return word;

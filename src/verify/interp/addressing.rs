@@ -83,6 +83,7 @@ impl Flattener<'_> {
                 self.compute(Kind::Load(access), &args, 32)
             });
             results.push(match def.bits {
+                8 => self.alu(Op::U2u8, &[word]),
                 16 => self.alu(Op::F2f16, &[word]),
                 _ => word,
             });

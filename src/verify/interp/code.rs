@@ -266,6 +266,7 @@ pub enum Source {
     First,
     /// The last active lane of the first group of 8 that has one.
     LastOfFirstGroup,
+    /// The first lane in which the operand holds.
     Where,
     Xor,
     Up,
@@ -299,6 +300,15 @@ pub struct Code {
 }
 
 impl Code {
+    /// Whether any operation across lanes is wider than a quad.
+    pub fn crosses_quads(&self) -> bool {
+        self.steps.iter().any(|step| match step.kind {
+            Kind::Lanes(Lanes::Index | Lanes::Read(Source::InQuad | Source::QuadPattern { .. })) => false,
+            Kind::Lanes(_) => true,
+            _ => false,
+        })
+    }
+
     pub fn constant(&self, value: Value) -> Option<u64> {
         value
             .rows()

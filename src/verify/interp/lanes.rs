@@ -120,7 +120,7 @@ fn read(wave: &Wave, source: Source, args: &[Value], lane: usize) -> Option<Pair
         Source::Lane => (operand(1)?, false),
         Source::First => (wave.active.trailing_zeros() as usize, false),
         Source::LastOfFirstGroup => (last(wave.active & cluster(wave.active.trailing_zeros() as usize, GROUP))?, false),
-        Source::Where => (last(wave.condition(args[1]).filter(|mask| mask.is_power_of_two())?)?, false),
+        Source::Where => (wave.condition(args[1])?.trailing_zeros() as usize, false),
         Source::Xor => (lane ^ operand(1)?, false),
         Source::Up => (lane.checked_sub(operand(1)?)?, false),
         Source::Down => (lane + operand(1)?, false),

@@ -7,6 +7,7 @@ mod access;
 mod addressing;
 pub(super) mod alu;
 pub(super) mod code;
+mod distance;
 mod flatten;
 mod intrinsics;
 mod lanes;
@@ -29,6 +30,8 @@ const VISIBLE_PART: f64 = 1e-3;
 pub(super) struct Interpreter<'a> {
     pub shader: &'a Shader,
     pub code: Code,
+    /// For each row, the last step that writes it.
+    makers: Vec<Option<usize>>,
     family: Family,
     shared_size: u32,
     /// The buffer that holds the constant data, on Adreno.
@@ -49,10 +52,20 @@ pub(super) struct Settings<'a> {
     pub choose: Option<&'a dyn Fn(Value, Row, Key) -> u32>,
     /// Whether to keep a trace.
     pub trace: bool,
+    /// A step that computes or tests a condition, and the outcome whose distance is to be measured.
+    pub probe: Option<(usize, bool)>,
     /// How many of the world's waves to run.
     pub waves: u32,
     /// The most steps of one wave.
     pub steps: u64,
+}
+
+impl Settings<'_> {
+    /// All waves, undisturbed and untraced, in a world that stays as it is.
+    pub fn new(precision: Precision, steps: u64) -> Self {
+        let disturbance = Disturbance::None;
+        Settings { precision, disturbance, seed: 0, choose: None, trace: false, probe: None, waves: u32::MAX, steps }
+    }
 }
 
 /// Why a run was abandoned.
@@ -86,6 +99,8 @@ pub(super) struct Run {
     pub traces: Vec<Vec<Event>>,
     /// Steps times lanes.
     pub work: u64,
+    /// The least distance at the probe, if it was reached.
+    pub distance: Option<f64>,
 }
 
 enum Frame {
@@ -171,9 +186,15 @@ impl Wave {
 impl<'a> Interpreter<'a> {
     /// Prepares a shader. `constants` is the index of the UBO that holds its constant data, if one does.
     pub fn new(input: &'a Input, constants: Option<u32>, exact: bool) -> Result<Self> {
+        let code = flatten::flatten(input)?;
+        let mut makers = vec![None; code.constants.len()];
+        for (index, step) in code.steps.iter().enumerate() {
+            step.results.iter().for_each(|result| makers[result.row.index()] = Some(index));
+        }
         Ok(Interpreter {
             shader: &input.shader,
-            code: flatten::flatten(input)?,
+            code,
+            makers,
             family: input.gpu.family(),
             shared_size: input.lds_size.unwrap_or(0).max(input.shader.shared_size),
             constants: constants.map(Resource::ubo),
@@ -257,6 +278,11 @@ impl Runner<'_> {
             self.execute(wave, step, &mut event).ok_or(Stop::Undefined(index))?;
             if self.settings.trace {
                 wave.trace.push(event);
+            }
+            if let Some((_, wanted)) = self.settings.probe.filter(|probe| probe.0 == index) {
+                let condition = step.results.first().copied().unwrap_or(step.args[0]);
+                let distances = lanes(active).map(|lane| self.distance(wave, condition, wanted, lane, 0));
+                self.run.distance = distances.chain(self.run.distance).reduce(f64::min);
             }
             if matches!(step.kind, Kind::Barrier { workgroup: true }) {
                 break;
