@@ -216,6 +216,10 @@ impl Operands {
             }
             writes.extend(step.destinations.iter().map(|&destination| (plain(destination), cycle)));
         }
+        // These instructions take their destination as part of a source.
+        if matches!(instruction.name, "brcst.active" | "atomic.b") {
+            reads.extend_from_slice(&writes);
+        }
         if instruction.operands().any(Operand::is_relative) {
             reads.push((Operand::address(0), 0));
         }

@@ -148,6 +148,9 @@ fn check_position(
             require(preamble.contains(&index) || !preamble.contains(&target), || "it enters the preamble")
         }
         Op::PreambleEnd => require(code[0].name == "shps" && index + 1 == preamble.end, || "it has no `shps`"),
+        Op::ResourceSize(_) if code[index].destinations().any(|operand| operand.place != Place::Nowhere) => {
+            require(code[index + 1].ss, || "(ss) must follow at once")
+        }
         Op::DerivativeStart { vertical: first } => {
             let paired = matches!(next, Some(&Op::Derivative { vertical, fine: true }) if vertical == first);
             require(paired, || "its `.p` half must follow")
