@@ -16,7 +16,6 @@ pub(super) struct Unit<'a> {
     vector: &'a Vector,
     precision: Precision,
     mode: FloatMode,
-    gfx9: bool,
 }
 
 fn keeps_inputs(denormals: Denormals) -> bool {
@@ -46,7 +45,7 @@ impl<'a> Unit<'a> {
         } else if matches!(vector.op, Exp2 | Log2 | Reciprocal | ReciprocalRoot | Root | FloatDot) {
             mode.denormals32 = Denormals::Flush;
         }
-        Ok(Self { vector, precision: wave.precision, mode, gfx9: wave.gfx9 })
+        Ok(Self { vector, precision: wave.precision, mode })
     }
 
     #[inline(always)]
@@ -166,7 +165,6 @@ impl<'a> Unit<'a> {
             Reciprocal => 1.0 / a,
             ReciprocalRoot => 1.0 / a.sqrt(),
             Root => a.sqrt(),
-            Sine | Cosine if self.is_beyond_sine(a) => f64::from(u8::from(op == Cosine)),
             Sine => sin_cos_turns(a).0,
             Cosine => sin_cos_turns(a).1,
             Exponent => frexp(a).1.into(),
@@ -209,11 +207,6 @@ impl<'a> Unit<'a> {
     #[inline(always)]
     fn sum(&self, a: f64, b: f64) -> f64 {
         if self.mode.round32 == Rounding::NearestEven { a + b } else { fma(a, 1.0, b) }
-    }
-
-    /// GFX9 takes angles of up to 256 turns only.
-    fn is_beyond_sine(&self, turns: f64) -> bool {
-        self.gfx9 && turns.is_finite() && turns.abs() > 256.0
     }
 }
 

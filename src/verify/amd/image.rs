@@ -203,15 +203,20 @@ impl Wave<'_> {
             _ => None,
         };
         if let Some(access) = access {
-            let locate = |lane: usize, index: u8| match (known, texels[lane]) {
+            let locate = |lane: usize, component: u8| match (known, texels[lane]) {
                 (Some((resource, ..)), Some(texel)) => {
-                    Location::At(Space::Image(resource), Texel::address(&texel, components[usize::from(index)].into()))
+                    Location::At(Space::Image(resource), Texel::address(&texel, component.into()))
                 }
                 (Some(_), None) => Location::POISON,
                 (None, _) => Location::Nowhere("it stores to an image that the NIR does not use"),
             };
             let data = port.send(Some(image.data), access.dwords().0)?;
-            port.transfer(access, &data, image.returns.then_some(image.data), locate)?;
+            port.transfer(access, &data, image.returns.then_some(image.data), |lane, index| {
+                locate(lane, components[usize::from(index)])
+            })?;
+            if image.op == ImageOp::Store {
+                port.clear_components(!image.mask, part, locate)?;
+            }
         } else {
             for (index, &component) in (0..).zip(&components) {
                 port.receive_component(image.data, index, part, &results[usize::from(component)])?;

@@ -155,6 +155,9 @@ impl Wave<'_> {
         };
         let mut port = Port::open(self, group, false, buffer.transfer.destination.is_some())?;
         port.run(buffer.transfer, matches!(buffer.scalar_offset, Source::Constant(_)), locate)?;
+        if let (Some(_), Access::Format { store: true, components, part }) = (texels, buffer.transfer.access) {
+            port.clear_components(15 << components, part, locate)?;
+        }
         if let Some(first) = buffer.transfer.destination.filter(|_| buffer.status) {
             port.receive(first.saturating_add(buffer.transfer.access.dwords().1), Part::Whole, &[Cell::ZERO; 64])?;
         }

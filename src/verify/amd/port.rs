@@ -129,6 +129,17 @@ impl<'a, 'w> Port<'a, 'w> {
         }
     }
 
+    /// Clears the components of a texel that a store left out, which `absent` has a bit for.
+    pub fn clear_components(&mut self, absent: u8, part: Part, locate: impl Fn(usize, u8) -> Location) -> Step {
+        let bytes = if part == Part::Whole { 4 } else { 2 };
+        for lane in Lanes(self.lanes) {
+            for component in Lanes((absent & 15).into()) {
+                self.store(lane, locate(lane, component as u8), bytes, Cell::ZERO)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The registers that an instruction sends.
     pub fn send(&self, first: Option<u8>, count: u8) -> Step<Vec<Row>> {
         let registers = first.into_iter().flat_map(|first| (0..count).map(move |index| first + index));

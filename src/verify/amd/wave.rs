@@ -277,11 +277,41 @@ impl<'a> Wave<'a> {
             group.outcome.ran[position] |= scalar || self.exec.bits != 0;
             let pause = self.step(instruction, group).map_err(|fault| blame(instruction, fault))?;
             self.mirror_shared();
+            log::trace!("{}", self.trace(instruction));
             self.hazards.tick(if let Body::Control(Control::Nop(count)) = instruction.body { count } else { 1 });
             if let Some(pause) = pause {
                 return Ok(pause);
             }
         }
+    }
+
+    /// An instruction that has run, with exec and every lane of the registers that it names. `?` marks poison.
+    fn trace(&self, instruction: &Instruction) -> String {
+        let show = |cell: &Cell| format!("{:x}{}", cell.bits(), if cell.is_poison() { "?" } else { "" });
+        let (seed, Instruction { offset, name, .. }) = (self.world.seed, instruction);
+        let mut text = format!(
+            "world {seed} {:?} wave {} {offset:#x} {name} exec={:x}",
+            self.precision, self.index, self.exec.bits
+        );
+        for field in &instruction.registers {
+            for index in 0..usize::from(field.count) {
+                text += &match field.register {
+                    Source::Scalar(first) => {
+                        format!(" s{}={}", usize::from(first) + index, show(&self.scalars[usize::from(first) + index]))
+                    }
+                    Source::Vector(first) => {
+                        let row = &self.vectors[usize::from(first) + index][..self.world.wave_size as usize];
+                        format!(
+                            " v{}=[{}]",
+                            usize::from(first) + index,
+                            row.iter().map(show).collect::<Vec<_>>().join(",")
+                        )
+                    }
+                    _ => continue,
+                };
+            }
+        }
+        text
     }
 
     fn step(&mut self, instruction: &Instruction, group: &mut Group) -> Step<Option<Pause>> {

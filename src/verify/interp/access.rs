@@ -226,6 +226,13 @@ impl Runner<'_> {
                 self.write(access, place, value, pair)?;
                 self.run.work += 3;
             }
+            // Hardware stores whole texels. Mesa drops the components that the format lacks, so those are left open.
+            if let (Region::Image(_), [.., last]) = (access.region, &step.args[..]) {
+                let (stride, given) = (stride(access, *last), (step.args.len() - access.operands()) as u64);
+                for index in given..16 / stride {
+                    self.write(access, (space, start + index * stride), *last, [Cell::POISON; 2])?;
+                }
+            }
         }
         Some(())
     }
