@@ -147,9 +147,6 @@ impl Builder {
     /// so that rules have one form to match.
     pub fn float(&mut self, op: Op, flags: Flags, args: &[ValueId]) -> ValueId {
         let flags = if self.exact { Flags::ALL } else { flags };
-        let unsized_operand = op.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none());
-        let bits = op.output().width(unsized_operand.map_or(32, |(_, &arg)| self.bits(arg)));
-        let constant = |&arg| Some((self.bits(arg), self.constant_of(arg)? as u32));
         match (op, args) {
             (Op::Mov, &[a]) => a,
             (Op::Bcsel, &[_, a, b] | &[_, b, a]) if self.is_undefined(b) => a,
@@ -162,10 +159,18 @@ impl Builder {
                 let product = self.float(Op::Fmul, flags, &[a, b]);
                 self.float(Op::Fadd, flags, &[product, c])
             }
-            _ => match args.iter().map(constant).collect::<Option<Vec<_>>>() {
-                Some(constants) => self.constant(bits, fold(op, bits, &constants).into()),
-                None => self.share(Kind::alu(op, flags), bits, args),
-            },
+            _ => self.unchanged(op, flags, args),
+        }
+    }
+
+    /// An operation as it is given, unless its operands are all constant.
+    pub(crate) fn unchanged(&mut self, op: Op, flags: Flags, args: &[ValueId]) -> ValueId {
+        let unsized_operand = op.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none());
+        let bits = op.output().width(unsized_operand.map_or(32, |(_, &arg)| self.bits(arg)));
+        let constant = |&arg| Some((self.bits(arg), self.constant_of(arg)? as u32));
+        match args.iter().map(constant).collect::<Option<Vec<_>>>() {
+            Some(constants) => self.constant(bits, fold(op, bits, &constants).into()),
+            None => self.share(Kind::alu(op, flags), bits, args),
         }
     }
 

@@ -1,7 +1,7 @@
 //! From NIR to the IR. Control flow, phis, constants and arithmetic are read here; the target reads the rest.
 
 use super::builder::PartingLoop;
-use super::{BlockId, Builder, Exit, Kind, Program, Region, Uniformity, ValueId, Values, wide};
+use super::{BlockId, Builder, Exit, Kind, Program, Region, Uniformity, ValueId, Values, has_operation, wide};
 use crate::nir::{self, InstrKind, Jump, Scalar};
 use crate::ops::{Flags, Op};
 use crate::{Error, Map, Result};
@@ -162,8 +162,10 @@ impl<'a> Importer<'a> {
             Ok(value)
         } else if op.output().width(bits) == 64 || args.iter().any(|&arg| b.bits(arg) == 64) {
             wide::split(b, op, &args).ok_or_else(|| Error::new(format!("unsupported 64-bit operation `{op}`")))
-        } else {
+        } else if has_operation(op, bits) {
             Ok(b.float(op, flags, &args))
+        } else {
+            Err(Error::new(format!("unsupported {bits}-bit operation `{op}`")))
         }
     }
 

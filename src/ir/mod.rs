@@ -18,7 +18,7 @@ pub use import::{Import, import};
 pub use skeleton::{Block, BlockId, Exit, Point, PointInfo, Region, Skeleton};
 
 use crate::index::{Table, index};
-use crate::ops::{Flags, Op};
+use crate::ops::{Flags, Op, Type};
 
 index!(
     /// A value of a [`Program`].
@@ -81,6 +81,13 @@ impl Kind {
 /// Whether float restrictions bear on an operation. They do not on those that only move a sign bit.
 pub fn has_flags(op: Op) -> bool {
     op.is_float() && !matches!(op, Op::Fneg | Op::Fabs)
+}
+
+/// Whether the IR has an operation with unsized types of a width. A boolean is one bit, and one bit is no number.
+pub fn has_operation(op: Op, bits: u8) -> bool {
+    let logic = matches!(op, Op::Mov | Op::Bcsel | Op::Iand | Op::Ior | Op::Ixor | Op::Inot | Op::Ieq | Op::Ine);
+    let fits = |ty: &Type| ty.bits.is_some() || (ty.kind == crate::ops::Kind::Bool) == (bits == 1);
+    op.has_width(bits) && (logic || matches!(op, Op::B2b1 | Op::B2b32) || op.inputs().iter().all(fits))
 }
 
 /// A scalar value.

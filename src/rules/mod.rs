@@ -8,6 +8,8 @@ mod matcher;
 mod parse;
 mod pattern;
 mod saturate;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
