@@ -109,11 +109,11 @@ impl<'a> Unit<'a> {
             Interpolation::First | Interpolation::Second => plane[index].f32(),
             _ => plane[index].half(self.vector.attribute.high.into()).f16(),
         };
-        let (weight, sum) = (self.read(operands[0], Type::F32), self.read(operands[1], Type::F32));
+        let (weight, partial) = (self.read(operands[0], Type::F32), self.read(operands[1], Type::F32));
         let value = match step {
             Interpolation::First | Interpolation::FirstHalf => fma(term(1), weight, term(0)),
-            Interpolation::SecondHalf => self.rounded(fma(term(2), weight, sum), Type::F32),
-            _ => fma(term(2), weight, sum),
+            Interpolation::SecondHalf => self.rounded(fma(term(2), weight, partial), Type::F32),
+            _ => fma(term(2), weight, partial),
         };
         self.finish(value).poisoned_if(operands[0].is_poison() || operands[1].is_poison())
     }
@@ -132,17 +132,17 @@ impl<'a> Unit<'a> {
         let three = sources.len() == 3;
         let zero_wins = || if a == 0.0 || b == 0.0 { (0.0, 0.0) } else { (a, b) };
         let value = match op {
-            Add => self.sum(a, b),
-            Subtract => self.sum(a, -b),
-            SubtractFrom => self.sum(b, -a),
+            Add => sum(a, b),
+            Subtract => sum(a, -b),
+            SubtractFrom => sum(b, -a),
             Multiply => a * b,
             MultiplyLegacy => zero_wins().0 * zero_wins().1,
             Fma => fma(a, b, c),
             FmaLegacy => fma(zero_wins().0, zero_wins().1, c),
-            Mad => self.sum(self.rounded(a * b, result), c),
-            MadLegacy => self.sum(self.rounded(zero_wins().0 * zero_wins().1, result), c),
+            Mad => sum(self.rounded(a * b, result), c),
+            MadLegacy => sum(self.rounded(zero_wins().0 * zero_wins().1, result), c),
             FmaMixed => self.rounded(fma(a, b, c), Type::F32),
-            MadMixed => self.rounded(self.sum(self.rounded(a * b, Type::F32), c), Type::F32),
+            MadMixed => self.rounded(sum(self.rounded(a * b, Type::F32), c), Type::F32),
             FloatDot => fma(a, b, fma(d, e, c)),
             Min if three => min(min(a, b), c),
             Max if three => max(max(a, b), c),
@@ -202,12 +202,12 @@ impl<'a> Unit<'a> {
         };
         self.finish(value).poisoned_if(poison)
     }
+}
 
-    /// A sum that still rounds correctly. To nearest, the plain one does.
-    #[inline(always)]
-    fn sum(&self, a: f64, b: f64) -> f64 {
-        if self.mode.round32 == Rounding::NearestEven { a + b } else { fma(a, 1.0, b) }
-    }
+/// A sum that can be rounded in any direction.
+#[inline(always)]
+fn sum(a: f64, b: f64) -> f64 {
+    fma(a, 1.0, b)
 }
 
 /// The neighbouring 32-bit float in a direction.
