@@ -33,7 +33,7 @@ impl Compiler {
         let weights: Weights = model.read()?;
         let isa: Box<dyn Isa> = match gpu.family() {
             Family::Amd => Err(Error::new("AMD_ISA"))?,
-            Family::Adreno => Err(Error::new("ADRENO_ISA"))?,
+            Family::Adreno => crate::target::adreno::isa(gpu, &model)?,
         };
         let is_switch = |name: &str| weights.features.contains_key(name) || isa.traits().contains(&name);
         let vocabulary = Vocabulary { resolve: &|name| isa.resolve(name), is_switch: &is_switch };

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Descriptor, DriverBuffer, Input, InputKind, Interface, Prefetch, Register, Varying};
+use super::{Descriptor, Dispatch, DriverBuffer, Input, InputKind, Interface, Prefetch, Register, Varying};
 use crate::capture::{self, Line};
 use crate::nir::{AluOp, Def, Instr, InstrKind, Intrinsic, Shader, Stage, TexSrc};
 use crate::{Error, Result};
@@ -73,6 +73,14 @@ impl Interface {
             shader.driver_buffers.iter().map(|(name, index)| DriverBuffer { name: name.clone(), index: *index });
         let mut interface =
             Interface { buffers: buffers.collect(), driver_params: driver_params(lines)?, ..Interface::default() };
+        interface.dispatch = match shader.stage {
+            Stage::Vertex => Dispatch::Vertex,
+            Stage::Fragment => Dispatch::Fragment,
+            Stage::Compute => {
+                let lanes = shader.workgroup_size.iter().fold(1u32, |lanes, &size| lanes.saturating_mul(size));
+                Dispatch::Compute { lanes, local_memory: shader.shared_size }
+            }
+        };
         let mut wanted: Vec<Input> = Vec::new();
         for (line, intrinsic, def) in intrinsics(shader) {
             let used =
@@ -104,7 +112,7 @@ impl Interface {
 }
 
 /// The definition of each value.
-pub(super) struct Values<'a>(pub Vec<Option<&'a Instr>>);
+pub(crate) struct Values<'a>(pub Vec<Option<&'a Instr>>);
 
 impl<'a> Values<'a> {
     fn kind(&self, def: Def) -> Option<&'a InstrKind> {

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use interface::Values;
 pub use register::Register;
 
 /// Lanes in a wave of single size. Fragment and compute waves may be twice as wide.
@@ -129,9 +130,29 @@ pub struct DriverBuffer {
     pub index: u32,
 }
 
+/// How a shader's lanes are grouped, which the code does not show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dispatch {
+    /// Always in waves of single size.
+    Vertex,
+    /// In waves of either size.
+    #[default]
+    Fragment,
+    /// In workgroups.
+    Compute {
+        /// Lanes in a workgroup.
+        lanes: u32,
+        /// Bytes of local memory for a workgroup.
+        local_memory: u32,
+    },
+}
+
 /// What stays as captured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Interface {
+    /// How lanes are grouped.
+    pub dispatch: Dispatch,
     /// Inputs that arrive in registers.
     pub inputs: Vec<Input>,
     /// A fragment shader's varyings.

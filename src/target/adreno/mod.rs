@@ -1,6 +1,73 @@
 //! The Adreno a750 back end.
+//!
+//! | Stage | Modules |
+//! |---|---|
+//! | Reading NIR, with Mesa's preamble undone | `import` |
+//! | Offers for extraction, and their machine IR | `alu`, `moves`, `calls` |
+//! | Tidying before scheduling | `prepare` |
+//! | Physical registers, consts and branches | `consts`, `physical`, `macros` |
+//! | Ordering, hazards and hints | [`finish`] |
+//! | Bytes, text and figures | [`isa`], [`stats`] |
 
+mod alu;
+mod calls;
+mod consts;
 pub mod finish;
+mod import;
 pub mod isa;
+mod macros;
+mod model;
+mod moves;
+mod names;
+mod physical;
+mod prepare;
+mod shader;
 pub mod stats;
 mod timing;
+
+use super::{Backend, Figures, Isa, Name};
+use crate::capture::{Gpu, Input};
+use crate::cost::CostModel;
+use crate::ir::{Opcode, Program};
+use crate::launch::Launch;
+use crate::{Error, Result};
+
+/// The trait of a shader whose 16-bit floats must round to nearest even, where the hardware's default is toward zero.
+const ROUNDS_TO_EVEN: &str = "round_f16_to_even";
+
+/// The a750 under a cost model.
+pub fn isa(_gpu: Gpu, model: &CostModel) -> Result<Box<dyn Isa>> {
+    Ok(Box::new(Adreno { model: model.read()? }))
+}
+
+struct Adreno {
+    model: model::Model,
+}
+
+impl Isa for Adreno {
+    fn family(&self) -> &'static str {
+        "adreno"
+    }
+
+    fn resolve(&self, name: &str) -> Option<Name> {
+        names::resolve(name)
+    }
+
+    fn opcode_name(&self, opcode: Opcode) -> String {
+        names::opcode_name(opcode)
+    }
+
+    fn traits(&self) -> &'static [&'static str] {
+        &[ROUNDS_TO_EVEN]
+    }
+
+    fn open(&self, input: &Input, exact: bool) -> Result<(Program, Box<dyn Backend + '_>)> {
+        let (program, imported) = import::import(input, exact)?;
+        Ok((program, Box::new(shader::Shader::new(&self.model, imported)?)))
+    }
+
+    fn figures(&self, binary: &[u8], launch: &Launch) -> Result<Figures> {
+        let Launch::Adreno(launch) = launch else { return Err(Error::new("this is not an Adreno launch state")) };
+        Ok(stats::Stats::of_binary(binary, launch)?.figures())
+    }
+}

@@ -3,10 +3,11 @@
 //! Counts leave the preamble out. The stall estimate is Mesa's: a sync flag waits for what remains of the latency of
 //! the last instruction of its kind.
 
-use serde::{Deserialize, Serialize};
-
 use super::isa::{Flags, Form, Instr, Operand, decode_program};
-use crate::launch::adreno::{BASE_WAVE_SIZE, Interface, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4, Register};
+use crate::launch::adreno::{
+    BASE_WAVE_SIZE, Dispatch, Interface, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4, Register,
+};
+use crate::target::Figures;
 use crate::{Map, Result};
 
 /// The most waves that a core holds.
@@ -17,22 +18,6 @@ const WAVE_GRANULE: u32 = 2;
 const BRANCH_STACK_ENTRIES: u32 = 256;
 /// Bytes of local memory in a core, and the unit in which a workgroup gets them.
 const LOCAL_MEMORY: (u32, u32) = (32 * 1024, 1024);
-
-/// How a shader's lanes are grouped, which the code does not show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dispatch {
-    /// Always in waves of single size.
-    Vertex,
-    /// In waves of either size.
-    Fragment,
-    /// In workgroups.
-    Compute {
-        /// Lanes in a workgroup.
-        lanes: u32,
-        /// Bytes of local memory for a workgroup.
-        local_memory: u32,
-    },
-}
 
 impl Dispatch {
     /// The wave size that Turnip picks for this code and this many registers.
@@ -77,7 +62,7 @@ impl Dispatch {
 }
 
 /// The figures of one program.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
     /// Issue cycles: every repeat and idle cycle counts.
     pub instructions: u32,
@@ -116,13 +101,13 @@ pub fn padded_length(length: usize) -> usize {
     length.next_multiple_of(16).max(length + 4)
 }
 
+/// The registers that the hardware fills for an input or a prefetch.
+pub fn given(register: Register, mask: u8) -> Operand {
+    Operand { mask: mask.into(), half: register.half, ..Operand::full(register.number.into()) }
+}
+
 /// The vec4 registers that the code, its inputs and its prefetches take.
 pub fn registers(code: &[Instr], interface: &Interface) -> u32 {
-    let given = |register: Register, mask: u8| Operand {
-        mask: mask.into(),
-        half: register.half,
-        ..Operand::full(register.number.into())
-    };
     let inputs = interface.inputs.iter().map(|input| given(input.register, input.mask));
     let prefetches = interface.prefetches.iter().map(|prefetch| given(prefetch.register, prefetch.mask));
     // A texture instruction's sources may be aliases, and whatever else they are was written somewhere.
@@ -160,14 +145,15 @@ impl Latencies {
 
 impl Stats {
     /// The figures of a binary that is launched as `launch` says.
-    pub fn of_binary(binary: &[u8], launch: &Launch, dispatch: Dispatch) -> Result<Self> {
-        Ok(Self::of_code(&decode_program(binary)?, launch, dispatch))
+    pub fn of_binary(binary: &[u8], launch: &Launch) -> Result<Self> {
+        Ok(Self::of_code(&decode_program(binary)?, launch))
     }
 
     /// The figures of laid-out code.
-    pub fn of_code(code: &[Instr], launch: &Launch, dispatch: Dispatch) -> Self {
+    pub fn of_code(code: &[Instr], launch: &Launch) -> Self {
         let main = code.iter().position(|instr| instr.is("shpe")).map_or(0, |end| end + 1);
-        let registers = registers(code, &launch.interface);
+        let (registers, dispatch) =
+            (registers(code, &launch.interface).max(launch.registers), launch.interface.dispatch);
         let waves = dispatch.waves(registers, launch.wave_size, launch.branch_stack);
         let mut stats = Self {
             preamble: code[..main].iter().map(Instr::cycles).sum(),
@@ -199,6 +185,29 @@ impl Stats {
             }
         }
         stats
+    }
+
+    /// The figures by name.
+    pub fn figures(&self) -> Figures {
+        let categories =
+            ["cat0", "cat1", "cat2", "cat3", "cat4", "cat5", "cat6", "cat7"].into_iter().zip(self.categories);
+        let named = [
+            ("instructions", self.instructions),
+            ("nops", self.nops),
+            ("movs", self.movs),
+            ("covs", self.covs),
+            ("ss", self.ss),
+            ("sy", self.sy),
+            ("ss_stall", self.ss_stall),
+            ("sy_stall", self.sy_stall),
+            ("markers", self.markers),
+            ("preamble", self.preamble),
+            ("code_size", self.code_size),
+            ("registers", self.registers),
+            ("waves", self.waves),
+            ("occupancy", self.occupancy),
+        ];
+        named.into_iter().chain(categories).map(|(name, value)| (name, value.into())).collect()
     }
 
     fn count(&mut self, instr: &Instr) {

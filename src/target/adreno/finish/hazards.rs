@@ -158,7 +158,8 @@ pub struct Delays(SmallVec<[(Operand, u32); 8]>);
 
 /// The cycles that must pass between an ALU write of `dst` and source `index` of `reader`, which overlaps it.
 pub fn delay_between(dst: Operand, reader: &Instr, index: usize) -> u32 {
-    let forwarded = reader.is_alu() && dst.is_gpr() && dst.half == reader.srcs[index].half;
+    let forwarded =
+        reader.is_alu() && (dst.is_gpr() || dst.file == File::RelativeReg) && dst.half == reader.srcs[index].half;
     let output = reader.op.form() == Form::Flow && reader.is("end");
     if output { 0 } else { (if forwarded { ALU_DELAY } else { OTHER_DELAY }) - reader.read_cycle(index) }
 }
@@ -167,7 +168,7 @@ impl Delays {
     /// The idle cycles that `instr` needs.
     pub fn needed(&self, instr: &Instr) -> u32 {
         let mut delay = 0;
-        for (index, src) in instr.reads().enumerate().filter(|(_, src)| src.file == File::Reg) {
+        for (index, src) in instr.reads().enumerate().filter(|(_, src)| src.file != File::Imm) {
             for &(dst, age) in &self.0 {
                 if units(dst).any(|written| units(src).any(|read| read == written)) {
                     delay = delay.max(delay_between(dst, instr, index).saturating_sub(age));

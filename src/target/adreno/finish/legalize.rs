@@ -97,7 +97,7 @@ pub fn settle(
 ) -> Vec<Vec<Instr>> {
     let count = program.blocks.len();
     let mut states = vec![State::default(); count];
-    states[program.main].syncs = entry.clone();
+    states[0].syncs = entry.clone();
     let (mut stale, mut legal) = (vec![true; count], vec![Vec::new(); count]);
     while let Some(at) = stale.iter().position(|&stale| stale) {
         stale[at] = false;
@@ -125,7 +125,7 @@ pub fn emit<'a>(code: impl IntoIterator<Item = &'a Instr>, state: &State) -> Emi
     emitter
 }
 
-/// Legalizes a program whose main part starts with `entry` in flight.
+/// Legalizes a program that starts with `entry` in flight.
 pub fn legalize(program: &mut Program, meeting: &Reconvergence, entry: &Syncs) {
     program.blocks = settle(program, meeting, entry, |at, state| emit(&program.blocks[at], state));
 }

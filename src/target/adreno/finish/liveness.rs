@@ -24,7 +24,7 @@ pub fn walk_back(code: &[Instr], mut live: Units, mut visit: impl FnMut(usize, &
             }
         }
         if predicated == 0 {
-            instr.writes().filter(|dst| !dst.is_shared()).for_each(|dst| live.remove(dst));
+            instr.writes().filter(|dst| dst.is_gpr() || dst.is_predicate()).for_each(|dst| live.remove(dst));
         }
         visit(at, &live);
         instr.reads().for_each(|src| live.insert(src));

@@ -144,11 +144,11 @@ pub fn dummy_varying() -> Instr {
     Instr::of("bary.f", Operand::full(reg::NONE), &[Operand::imm(0), Operand { mask: 0, ..Operand::full(0) }])
 }
 
-/// Adds `(ei)`, if every varying is read in the first block. Otherwise the end of the program releases them.
+/// Adds `(ei)`, if every varying is read before any branch or `kill`. Otherwise the end of the program releases them.
 pub fn mark_last_varying(program: &mut Program) {
     let is_varying = |instr: &Instr| instr.op.form() == Form::Varying;
     let (first, rest) = program.blocks[program.main..].split_first_mut().expect("a program has a block");
-    let straight = first.iter().position(|instr| instr.op.name().starts_with("pred")).unwrap_or(first.len());
+    let straight = first.iter().position(|instr| instr.op.category() == 0 && !instr.is("nop")).unwrap_or(first.len());
     let (first, predicated) = first.split_at_mut(straight);
     if !rest.iter().flatten().chain(&*predicated).any(is_varying)
         && let Some(last) = first.iter_mut().rfind(|instr| is_varying(instr))

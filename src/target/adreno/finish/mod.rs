@@ -9,19 +9,23 @@ mod markers;
 mod repeat;
 mod units;
 
-use super::isa::{File, Flags, Form, Instr, Operand, reg};
+use super::isa::{File, Flags, Form, Instr, Opcode, Operand, field, reg};
+use super::model::Objective;
+use crate::launch::adreno::Dispatch;
 use flow::Program;
 use hazards::Syncs;
 
 /// What finishing needs to know of the shader.
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
-    /// Whether it is a fragment or compute shader, which say when they are done with memory.
-    pub releases_memory: bool,
+    /// How its lanes are grouped.
+    pub dispatch: Dispatch,
     /// Whether helper lanes are launched.
     pub has_helpers: bool,
     /// The registers that texture prefetches fill.
     pub prefetched: Vec<Operand>,
+    /// What an order of instructions is judged by.
+    pub weights: Objective,
 }
 
 /// A program in its final order.
@@ -42,14 +46,15 @@ pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
     }
     let entry = Syncs::loading(surroundings.prefetched.iter().copied().collect());
     markers::mark_last_varying(&mut program);
-    if surroundings.releases_memory {
+    if surroundings.dispatch != Dispatch::Vertex {
         markers::mark_memory(&mut program, &meeting);
     }
     legalize::legalize(&mut program, &meeting, &entry);
     if surroundings.has_helpers {
         markers::mark_helpers(&mut program, &meeting);
     }
-    program.blocks = program.blocks.into_iter().map(repeat::merge).collect();
+    program.blocks =
+        program.blocks.into_iter().map(|code| repeat::merge(expand_sequences(code, surroundings))).collect();
     liveness::mark_last_uses(&mut program);
     program.blocks = program.blocks.into_iter().map(alias::insert).collect();
     alias::align(&mut program.blocks, program.main);
@@ -62,12 +67,31 @@ pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
     Finished { code: lay_out(program), branch_stack: meeting.depth }
 }
 
+/// Spells out the instructions that the hardware takes in several steps, with no wait between that is not its own.
+fn expand_sequences(code: Vec<Instr>, surroundings: &Surroundings) -> Vec<Instr> {
+    let mut out = Vec::with_capacity(code.len());
+    for instr in code {
+        if instr.op.name().ends_with("pp.1") {
+            let second = Instr { flags: Flags::NONE, ..instr.clone() }.with(field::TEX_PROJECT, 1);
+            out.extend([instr, second]);
+        } else if instr.is("samgq") && surroundings.dispatch == Dispatch::Vertex {
+            // Without quads, a sample with gradients takes one instruction for each lane of four.
+            let flags = [instr.flags, Flags::NONE, Flags::SY, Flags::SY];
+            let step = |(lane, flags)| Instr { op: Opcode::named(&format!("samgp{lane}")), flags, ..instr.clone() };
+            out.extend(flags.into_iter().enumerate().map(step));
+        } else {
+            out.push(instr);
+        }
+    }
+    out
+}
+
 /// Adds `(ul)` to the last instruction that reads each value of `a0.x`, which never outlives its block.
 fn mark_last_index_uses(code: &mut [Instr]) {
     let mut read_later = false;
     for instr in code.iter_mut().rev() {
         read_later &= !instr.dst.is_some_and(|dst| dst.is(reg::A0));
-        if instr.srcs.iter().any(|src| src.file == File::RelativeConst) {
+        if instr.srcs.iter().chain(&instr.dst).any(|of| matches!(of.file, File::RelativeConst | File::RelativeReg)) {
             instr.flags |= Flags::UL.when(!std::mem::replace(&mut read_later, true));
         }
     }

@@ -22,10 +22,15 @@ fn first_unit(number: u32, half: bool) -> (u32, u32) {
 
 /// The units of an operand. One that is no register has none.
 pub fn units(operand: Operand) -> impl Iterator<Item = usize> {
-    let (first, width) = if operand.file == File::Reg { first_unit(operand.value, operand.half) } else { (0, 0) };
-    (0..operand.span() * width)
-        .filter(move |at| operand.mask >> (at / width) & 1 != 0)
-        .map(move |at| (first + at) as usize)
+    let (first, width, count, mask) = match operand.file {
+        File::Reg => {
+            let (first, width) = first_unit(operand.value, operand.half);
+            (first, width, operand.span(), operand.mask)
+        }
+        File::RelativeReg => (2 * operand.array().start, 2, operand.array().len() as u32, u16::MAX),
+        _ => (0, 0, 0, 0),
+    };
+    (0..count * width).filter(move |at| mask >> (at / width % 16) & 1 != 0).map(move |at| (first + at) as usize)
 }
 
 /// A set of units.

@@ -49,7 +49,8 @@ pub struct Operand {
     pub file: File,
     /// Its number there.
     pub value: u32,
-    /// Which of the registers from that number on are touched, before any repeat.
+    /// Which of the registers from that number on are touched, before any repeat. A relative register names its whole
+    /// array here instead: see [`Self::in_array`].
     pub mask: u16,
     /// Whether it is 16 bits wide.
     pub half: bool,
@@ -89,6 +90,16 @@ impl Operand {
     /// The vector of `count` registers that starts here.
     pub fn vector(self, count: u32) -> Self {
         Self { mask: ((1u32 << count.min(16)) - 1) as u16, ..self }
+    }
+
+    /// The register `a0.x` places after `number`, somewhere in `array`.
+    pub fn in_array(number: u32, array: std::ops::Range<u32>) -> Self {
+        Self { mask: (array.start << 8 | array.end) as u16, ..Self::new(File::RelativeReg, number, false) }
+    }
+
+    /// The full registers that a relative register may be.
+    pub fn array(self) -> std::ops::Range<u32> {
+        u32::from(self.mask >> 8)..u32::from(self.mask & 0xff)
     }
 
     /// The same with `(neg)` flipped.
@@ -156,6 +167,9 @@ impl Flags {
     /// Not encoded: the load reads memory that the shader never writes.
     pub const REORDER: Self = Self(1 << 12);
 
+    /// Not encoded: in the machine IR, the sources are 16 bits wide, also those that are no register.
+    pub const HALF: Self = Self(1 << 13);
+
     /// Whether any of `flags` is set.
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
@@ -187,7 +201,7 @@ impl BitOrAssign for Flags {
 }
 
 /// A range of bits in an instruction word, with a second range for its high part where it is split.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field([(u32, u32); 2]);
 
 impl Field {
