@@ -17,5 +17,5 @@ void main() {
     shorts[i] = shorts[i].yzx + u16vec3(b.xyz);
     dst[o++] = a + table[b.x & 15];
     dst[o++] = table[push.index & 15] * push.scale;
-    dst[o++] = uvec4(push.list[c.x & 7], bytes.length(), b.zw);
+    dst[o++] = uvec4(push.list[src[0].x & 7], bytes.length(), b.zw);
 }
