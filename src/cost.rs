@@ -29,6 +29,8 @@ pub struct Weights {
     pub features: BTreeMap<String, bool>,
     /// The weights of extraction.
     pub extraction: ExtractionWeights,
+    /// What steers the refactoring of sums and products.
+    pub refactor: Option<crate::refactor::Prices>,
 }
 
 /// The weights of extraction.

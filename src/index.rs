@@ -56,6 +56,19 @@ impl<I: Index, T> Table<I, T> {
         I::new(self.0.len() - 1)
     }
 
+    /// Makes it `len` entries long, with copies of `value` at the end.
+    pub fn resize(&mut self, len: usize, value: T)
+    where
+        T: Clone,
+    {
+        self.0.resize(len, value);
+    }
+
+    /// Removes and yields the entries from `first` on.
+    pub fn split_off(&mut self, first: I) -> impl Iterator<Item = T> {
+        self.0.drain(first.number()..)
+    }
+
     /// The index that the next entry will get.
     pub fn next_id(&self) -> I {
         I::new(self.0.len())
@@ -112,4 +125,33 @@ impl<I: Index, T> std::ops::IndexMut<I> for Table<I, T> {
     fn index_mut(&mut self, id: I) -> &mut T {
         &mut self.0[id.number()]
     }
+}
+
+/// What `roots` reach in an acyclic graph of `count` nodes, each once and after its `inputs`, which go in order.
+///
+/// ```
+/// use shirr::{extract::Item, index::post_order};
+/// let inputs = [vec![Item(2), Item(1)], vec![Item(2)], vec![]];
+/// assert_eq!(post_order(3, [Item(0)], |item| inputs[item.0 as usize].clone()), [Item(2), Item(1), Item(0)]);
+/// ```
+pub fn post_order<I: Index, Inputs: IntoIterator<Item = I>>(
+    count: usize,
+    roots: impl IntoIterator<Item = I>,
+    mut inputs: impl FnMut(I) -> Inputs,
+) -> Vec<I> {
+    let (mut seen, mut order, mut path) = (vec![false; count], Vec::new(), Vec::new());
+    let mut is_new = |node: &I| !std::mem::replace(&mut seen[node.number()], true);
+    for root in roots {
+        path.extend(Some(root).filter(&mut is_new).map(|root| (root, inputs(root).into_iter())));
+        while let Some((node, rest)) = path.last_mut() {
+            match rest.find(&mut is_new) {
+                Some(next) => path.push((next, inputs(next).into_iter())),
+                None => {
+                    order.push(*node);
+                    path.pop();
+                }
+            }
+        }
+    }
+    order
 }

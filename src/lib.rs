@@ -2,7 +2,6 @@
 
 pub mod capture;
 pub mod cli;
-
 pub mod compile;
 pub mod cost;
 pub mod egraph;
@@ -15,6 +14,7 @@ pub mod launch;
 pub mod mir;
 pub mod nir;
 pub mod ops;
+pub mod refactor;
 pub mod regalloc;
 pub mod rules;
 pub mod schedule;

@@ -1,5 +1,6 @@
 //! The pipeline: from a capture's NIR to machine code.
 
+mod budgets;
 mod options;
 mod search;
 
@@ -53,7 +54,8 @@ impl Compiler {
         }
         let (program, backend) = self.isa.open(input, self.options.float == FloatPolicy::Exact)?;
         self.dump("import", || program.to_string());
-        search::Search { compiler: self, program: &program, backend: &*backend }.run(self.options.effort.budgets())
+        search::Search { compiler: self, program: &program, backend: &*backend }
+            .run(budgets::Budgets::of(self.options.effort))
     }
 
     fn dump(&self, pass: &str, text: impl FnOnce() -> String) {

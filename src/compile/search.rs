@@ -1,13 +1,14 @@
 //! One shader's way through the passes. Several extractions and schedules go all the way, and the best program wins.
 
-use super::options::Budgets;
+use super::budgets::Budgets;
 use super::{Compiled, Compiler};
 use crate::egraph::{Class, Graph};
 use crate::extract::{self, Annealing, Solution};
-use crate::ir::{Kind, Program};
+use crate::ir::Program;
 use crate::mir::Function;
+use crate::refactor::{Refactoring, refactor};
 use crate::regalloc::allocate;
-use crate::rules::Context;
+use crate::rules::{Budget, Context, RuleSet};
 use crate::schedule::{Scheduling, schedule};
 use crate::select::{self, Choices, MOST_LOCATIONS, Placing, Pricing, View};
 use crate::target::Backend;
@@ -18,112 +19,129 @@ const TEMPERATURE: f64 = 0.2;
 /// How many times an overdrawn location's price is raised before giving up.
 const SURCHARGE_ROUNDS: usize = 12;
 
+/// How many readers some classes have in one promising program.
+type Hint = Vec<(Class, u32)>;
+
 pub(super) struct Search<'a> {
     pub compiler: &'a Compiler,
     pub program: &'a Program,
     pub backend: &'a dyn Backend,
 }
 
-/// The best program so far, or why there is none.
-struct Best(Result<(f64, Compiled)>);
+/// The best program so far with its rating, and the first failure.
+#[derive(Default)]
+struct Best {
+    program: Option<(f64, Compiled)>,
+    failure: Option<Error>,
+}
 
 impl Search<'_> {
-    pub fn run(&self, budgets: Budgets) -> Result<Compiled> {
-        let graph = self.graph(budgets)?;
-        let view = View { program: self.program, graph: &graph };
-        let mut pricing =
-            Pricing { loop_weight: self.compiler.weights.extraction.loop_weight, surcharges: [0.0; MOST_LOCATIONS] };
+    pub fn run(&self, levels: &[Budgets]) -> Result<Compiled> {
+        let mut best = Best::default();
+        for &budgets in levels {
+            let (graph, hints) = self.graph(budgets)?;
+            if let Err(error) = self.select(View { program: self.program, graph: &graph }, &hints, budgets, &mut best) {
+                best.fail(error);
+            }
+        }
+        let failure = best.failure.unwrap_or_else(|| Error::new("no program was built"));
+        best.program.map(|best| best.1).ok_or(failure)
+    }
+
+    /// The saturated and lowered e-graph.
+    fn graph(&self, budgets: Budgets) -> Result<(Graph, Vec<Hint>)> {
+        let Compiler { rules, weights, .. } = self.compiler;
+        let mut graph = Graph::new(self.program);
+        let values = graph.size();
+        self.saturate(&mut graph, &rules.algebraic, budgets.algebra(values, values));
+        let loop_weight = weights.extraction.loop_weight;
+        let settings = |prices| Refactoring { runs: budgets.runs, sweeps: budgets.moves, prices, loop_weight };
+        let hints = weights.refactor.map_or(Vec::new(), |prices| refactor(&mut graph, self.program, settings(prices)));
+        let budget = budgets.algebra(values, graph.size());
+        self.saturate(&mut graph, &rules.algebraic, budget);
+        self.compiler.dump("saturate", || graph.to_string());
+        self.saturate(&mut graph, &rules.lowering, Budgets::LOWERING);
+        self.compiler.dump("lower", || graph.to_string());
+        log::debug!("{values} values became {} nodes", graph.size());
+        match graph.contradiction() {
+            Some((a, b)) => Err(Error::new(format!("the rules make {a:#x} equal to {b:#x}, so one of them is wrong"))),
+            None => Ok((graph, hints)),
+        }
+    }
+
+    fn saturate(&self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {
+        let features = &self.compiler.weights.features;
+        let has = |name: &str| features.get(name).copied().unwrap_or_else(|| self.backend.has(name));
+        let readers = graph.readers(self.program);
+        let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
+        rules.saturate(graph, &Context { has: &has, single_use: &single_use }, budget);
+    }
+
+    /// Takes several extractions through the back end.
+    fn select(&self, view: View, hints: &[Hint], budgets: Budgets, best: &mut Best) -> Result<()> {
+        let loop_weight = self.compiler.weights.extraction.loop_weight;
+        let mut pricing = Pricing { loop_weight, surcharges: [0.0; MOST_LOCATIONS] };
         for _ in 0..SURCHARGE_ROUNDS {
             let choices = Choices::new(view, self.backend, pricing)?;
-            let start = self.first_solution(view, &choices)?;
-            let mut best = Best(Err(Error::new("no program was built")));
-            let mut overdrawn = None;
-            for seed in 0..budgets.extractions {
-                let solution = extract::anneal(
-                    &choices.problem,
-                    &start,
-                    Annealing { sweeps: budgets.sweeps, temperature: TEMPERATURE, seed },
-                );
-                log::debug!(
-                    "extraction among {} choices: {:.1} -> {:.1}",
-                    choices.problem.choice_count(),
-                    start.cost,
-                    solution.cost
-                );
-                let mut function = select::emit(
-                    view,
-                    self.backend,
-                    &choices,
-                    &solution,
-                    Placing { hoist: seed % 2 == 0, sink: false },
-                )?;
+            let (mut overdrawn, mut built) = (None, false);
+            for attempt in 0..budgets.extractions {
+                let solution =
+                    self.extract(view, &choices, hints.get(attempt % hints.len().max(1)), budgets, attempt as u64)?;
+                let placing = Placing { hoist: attempt % 2 == 0, sink: false };
+                let mut function = select::emit(view, self.backend, &choices, &solution, placing)?;
                 self.backend.before_scheduling(&self.program.skeleton, &mut function)?;
                 self.dump("extract", &function);
                 match self.backend.overdrawn(&function) {
                     Some(loc) => overdrawn = Some(loc),
-                    None => self.back_end(&function, budgets, seed, &mut best),
+                    None => {
+                        self.back_end(&function, budgets, attempt as u64, best);
+                        built = true;
+                    }
                 }
             }
-            match overdrawn.filter(|_| best.0.is_err()).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
+            match overdrawn.filter(|_| !built).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
                 Some(surcharge) => *surcharge = (*surcharge * 2.0).max(0.25),
-                None => return best.0.map(|best| best.1),
+                None => return Ok(()),
             }
         }
         Err(Error::new("the shader needs more of a location than the target has"))
     }
 
-    /// The saturated and lowered e-graph.
-    fn graph(&self, budgets: Budgets) -> Result<Graph> {
-        let Compiler { rules, weights, .. } = self.compiler;
-        let mut graph = Graph::new(self.program);
-        let has = |name: &str| weights.features.get(name).copied().unwrap_or_else(|| self.backend.has(name));
-        let readers = self.readers(&graph);
-        let budget = budgets.algebra(graph.size());
-        rules.algebraic.saturate(
-            &mut graph,
-            &Context { has: &has, single_use: &|class| readers.get(&class) == Some(&1) },
-            budget,
-        );
-        self.compiler.dump("saturate", || graph.to_string());
-        let readers = self.readers(&graph);
-        let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
-        rules.lowering.saturate(&mut graph, &Context { has: &has, single_use: &single_use }, Budgets::LOWERING);
-        self.compiler.dump("lower", || graph.to_string());
-        match graph.contradiction() {
-            Some((a, b)) => Err(Error::new(format!("the rules make {a:#x} equal to {b:#x}, so one of them is wrong"))),
-            None => Ok(graph),
-        }
-    }
-
-    /// How often the input program reads each class.
-    fn readers(&self, graph: &Graph) -> Map<Class, u32> {
-        let mut readers = Map::default();
-        for (_, value) in self.program.values.entries().filter(|(id, _)| graph.is_live(*id)) {
-            let sources = if let Kind::Phi(phi) = value.kind { &self.program.phis[phi].sources[..] } else { &[] };
-            for &arg in value.args.iter().chain(sources.iter().map(|source| &source.1)) {
-                *readers.entry(graph.class_of(arg)).or_default() += 1;
-            }
-        }
-        readers
-    }
-
-    /// A solution that shares what the input program shares.
-    fn first_solution(&self, view: View, choices: &Choices) -> Result<Solution> {
-        let readers = self.readers(view.graph);
+    /// Anneals from a solution that shares what the input program, or a run of refactoring, shares.
+    fn extract(
+        &self,
+        view: View,
+        choices: &Choices,
+        hint: Option<&Hint>,
+        budgets: Budgets,
+        seed: u64,
+    ) -> Result<Solution> {
+        let mut readers: Map<Class, u32> = view.graph.readers(self.program);
+        readers.extend(hint.into_iter().flatten().map(|&(class, count)| (view.graph.find(class), count)));
         let guess = |item| readers.get(&choices.needs[item].class()).map_or(1.0, |&count| count.into());
-        extract::greedy(&choices.problem, guess)
-            .ok_or_else(|| Error::new("the target has no way to compute this shader"))
+        let start = extract::greedy(&choices.problem, guess)
+            .ok_or_else(|| Error::new("the target has no way to compute this shader"))?;
+        let solution = extract::anneal(
+            &choices.problem,
+            &start,
+            Annealing { sweeps: budgets.sweeps, temperature: TEMPERATURE, seed },
+        );
+        log::debug!(
+            "extraction among {} choices: {:.1} -> {:.1}",
+            choices.problem.choice_count(),
+            start.cost,
+            solution.cost
+        );
+        Ok(solution)
     }
 
     /// Schedules, allocates and encodes a function, leaving more room for allocation where that gains occupancy.
     fn back_end(&self, function: &Function, budgets: Budgets, seed: u64, best: &mut Best) {
         for margin in [0.0, 0.12] {
             let settings = Scheduling { tries: budgets.schedules, relax: 0, margin, seed };
-            let result = self.finish(function.clone(), settings, budgets);
-            let result = result.map(|compiled| (self.compiler.rate(&compiled.figures), compiled));
-            log::debug!("{settings:?}: {:?}", result.as_ref().map(|(rating, compiled)| (rating, &compiled.figures)));
-            if best.0.as_ref().map_or(true, |best| result.as_ref().is_ok_and(|new| new.0 < best.0)) {
-                best.0 = result;
+            match self.finish(function.clone(), settings, budgets) {
+                Ok(compiled) => best.offer(self.compiler.rate(&compiled.figures), compiled),
+                Err(error) => best.fail(error),
             }
         }
     }
@@ -139,7 +157,21 @@ impl Search<'_> {
     }
 
     fn dump(&self, pass: &str, function: &Function) {
-        self.compiler
-            .dump(pass, || function.listing(self.backend.registers(), |opcode| self.compiler.isa.opcode_name(opcode)));
+        let name = |opcode| self.compiler.isa.opcode_name(opcode);
+        self.compiler.dump(pass, || function.listing(self.backend.registers(), name));
+    }
+}
+
+impl Best {
+    fn offer(&mut self, rating: f64, compiled: Compiled) {
+        log::debug!("a program rated {rating:.1}: {:?}", compiled.figures);
+        if self.program.as_ref().is_none_or(|best| rating < best.0) {
+            self.program = Some((rating, compiled));
+        }
+    }
+
+    fn fail(&mut self, error: Error) {
+        log::info!("one attempt failed: {error}");
+        self.failure.get_or_insert(error);
     }
 }

@@ -16,6 +16,7 @@ pub use float_range::FloatRange;
 pub use known_bits::{KnownBits, mask};
 pub use node::Node;
 
+use crate::Map;
 use crate::index::Table;
 use crate::ir::{Kind, Phi, Program, ValueId};
 
@@ -157,6 +158,20 @@ impl Graph {
     /// Whether anything depends on a value.
     pub fn is_live(&self, value: ValueId) -> bool {
         self.values[value].is_some()
+    }
+
+    /// How often a program reads each class.
+    pub fn readers(&self, program: &Program) -> Map<Class, u32> {
+        let operands = program
+            .values
+            .entries()
+            .filter(|(id, _)| self.is_live(*id))
+            .flat_map(|(_, value)| value.args.iter().copied());
+        let mut readers = Map::default();
+        for read in operands.chain(program.roots()).filter(|&id| self.is_live(id)) {
+            *readers.entry(self.class_of(read)).or_default() += 1;
+        }
+        readers
     }
 
     /// The facts of any class, also one added since the snapshot.

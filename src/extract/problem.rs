@@ -258,6 +258,12 @@ impl Problem {
 }
 
 impl Solution {
+    /// The needed items, each after its inputs.
+    pub fn in_order(&self, problem: &Problem) -> Vec<Item> {
+        let inputs = |item| self.choices[item].into_iter().flat_map(|choice| problem.inputs(choice)).copied();
+        crate::index::post_order(problem.item_count(), problem.roots().iter().copied(), inputs)
+    }
+
     /// What the roots need when every item takes the given choice, unless that is circular or incomplete.
     pub fn of(problem: &Problem, choice: impl Fn(Item) -> Option<Choice>) -> Option<Self> {
         let mut solution = Self { choices: Table::filled(problem.item_count(), None), cost: 0.0 };

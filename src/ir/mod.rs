@@ -202,6 +202,12 @@ pub struct Program {
 }
 
 impl Program {
+    /// What is read from outside the values: effects, conditions, and the sources of phis, live or not.
+    pub fn roots(&self) -> impl Iterator<Item = ValueId> + '_ {
+        let sources = self.phis.iter().flat_map(|phi| &phi.sources);
+        self.effects.iter().copied().chain(self.conditions.iter().chain(sources).map(|read| read.1))
+    }
+
     /// Which values an effect or a branch depends on.
     pub fn live(&self) -> Table<ValueId, bool> {
         let mut live = Table::filled(self.values.len(), false);

@@ -129,7 +129,8 @@ impl Assignment {
             let wanted =
                 |want: &(Option<WebId>, i32, f32)| want.0.map_or(0, |other| i32::from(self.bases[other])) + want.1;
             let merit = |base: u16| {
-                let granted: f32 = wants[id].iter().filter(|want| wanted(want) == i32::from(base)).map(|want| want.2).sum();
+                let granted: f32 =
+                    wants[id].iter().filter(|want| wanted(want) == i32::from(base)).map(|want| want.2).sum();
                 let units = self.units[base.into()..].iter().zip(&web.units).filter(|_| file.rotate);
                 let gaps = units.flat_map(|(unit, spans)| spans.0.iter().map(|&span| unit.spans.gaps(span)));
                 let rest = gaps.map(|(before, after)| before.min(after)).fold(SAFE_GAP, u32::min);
@@ -137,7 +138,8 @@ impl Assignment {
             };
             let preferred = |base: u16| wants[id].iter().any(|want| want.0.is_none() && want.1 == i32::from(base));
             let affordable = |&base: &u16| base + web.units.len() as u16 <= self.step || preferred(base);
-            let worth_a_look = |&base: &u16| file.rotate || wants[id].iter().any(|want| wanted(want) == i32::from(base));
+            let worth_a_look =
+                |&base: &u16| file.rotate || wants[id].iter().any(|want| wanted(want) == i32::from(base));
             let open = Self::candidates(web, file.units).filter(affordable).filter(worth_a_look);
             let rated = open.filter(|&base| self.fits(web, base, Spans::overlaps)).map(|base| (merit(base), base));
             let best = rated.fold((merit(old), old), |best, new| if new.0 > best.0 { new } else { best });

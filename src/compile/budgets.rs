@@ -1,0 +1,63 @@
+//! The budgets behind each effort. All count work, so an input and its options always give the same bytes.
+
+use std::ops::RangeInclusive;
+
+use super::Effort;
+use crate::rules::Budget;
+
+/// The budgets of one level of search.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Budgets {
+    /// Rounds of algebraic rules, before refactoring and again after it.
+    pub rounds: usize,
+    /// How many nodes they may add each time, for each that the program has.
+    pub growth: usize,
+    /// Runs of refactoring.
+    pub runs: u64,
+    /// The moves of a run, for each value.
+    pub moves: u32,
+    /// Sweeps of annealed extraction.
+    pub sweeps: u32,
+    /// How many extractions go through the back end.
+    pub extractions: usize,
+    /// Orders of each block.
+    pub schedules: u32,
+    /// Orders of register assignment.
+    pub assignments: u32,
+}
+
+/// The level that each effort adds to those of the efforts below it, so that more effort never gives a worse result.
+const LEVELS: [Budgets; 4] = [
+    Budgets { rounds: 0, growth: 0, runs: 0, moves: 0, sweeps: 4, extractions: 1, schedules: 3, assignments: 4 },
+    Budgets { rounds: 3, growth: 1, runs: 1, moves: 40, sweeps: 10, extractions: 1, schedules: 5, assignments: 6 },
+    Budgets { rounds: 5, growth: 3, runs: 5, moves: 200, sweeps: 40, extractions: 3, schedules: 16, assignments: 12 },
+    Budgets {
+        rounds: 8,
+        growth: 6,
+        runs: 12,
+        moves: 800,
+        sweeps: 200,
+        extractions: 10,
+        schedules: 60,
+        assignments: 40,
+    },
+];
+
+/// The sizes of program for which growth is in proportion. Smaller ones can afford more, and larger ones cannot.
+const PROPORTIONAL: RangeInclusive<usize> = 200..=2500;
+
+impl Budgets {
+    /// Lowering must finish. Its rules only expand, so they stop after as many rounds as the longest chain of them.
+    pub const LOWERING: Budget = Budget { rounds: 8, nodes: usize::MAX, matches_per_node: 24 };
+
+    /// The levels of an effort, lowest first.
+    pub fn of(effort: Effort) -> &'static [Self] {
+        &LEVELS[..=effort as usize]
+    }
+
+    /// The budget of the algebraic rules for a program of `values` whose graph has `size` nodes.
+    pub fn algebra(&self, values: usize, size: usize) -> Budget {
+        let room = self.growth * values.clamp(*PROPORTIONAL.start(), *PROPORTIONAL.end());
+        Budget { rounds: self.rounds, nodes: size + room, matches_per_node: 6 }
+    }
+}
