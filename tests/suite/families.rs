@@ -10,7 +10,8 @@ fn compile_all(gpu: Gpu) {
     let compiler = pipeline::compiler(gpu, Effort::Quick);
     let check = |path: &std::path::PathBuf| pipeline::check(&compiler, gpu, &shirr::text::read(path)?);
     let paths = corpus::own(gpu);
-    let errors: Vec<_> = paths.par_iter().filter_map(|path| Some(check(path).err()?.in_file(path).to_string())).collect();
+    let errors: Vec<_> =
+        paths.par_iter().filter_map(|path| Some(check(path).err()?.in_file(path).to_string())).collect();
     assert!(paths.len() > 50 && errors.is_empty(), "{}", errors.join("\n"));
 }
 

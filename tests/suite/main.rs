@@ -8,3 +8,11 @@ mod amd_isa;
 mod fuzz;
 
 mod nir;
+
+mod cli;
+
+mod damaged;
+
+mod families;
+
+mod pipeline;

@@ -13,8 +13,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use quickcheck::{Arbitrary, Gen};
 use rayon::prelude::*;
-use shirr::compile::Effort;
 use shirr::capture::{Capture, Gpu};
+use shirr::compile::Effort;
 use shirr::nir::{InstrKind, Scalar};
 use shirr::ops::Op;
 
@@ -91,7 +91,8 @@ fn fuzz(gpu: Gpu) {
         let check = || pipeline::check(&compilers[pick(seed)], gpu, &writer::write(program, gpu, &forms));
         catch_unwind(AssertUnwindSafe(check)).map_or(Some("a panic".into()), |result| result.err().map(|e| e.message))
     };
-    let failures: Vec<_> = seeds().into_par_iter().filter_map(|seed| Some((seed, failure(seed, &program(seed))?))).collect();
+    let failures: Vec<_> =
+        seeds().into_par_iter().filter_map(|seed| Some((seed, failure(seed, &program(seed))?))).collect();
     let mut reasons = BTreeSet::new();
     for (seed, error) in failures.iter().filter(|(_, error)| reasons.insert(reason(error))).take(SHRUNK) {
         let fails_alike = |program: Program| {
@@ -107,7 +108,12 @@ fn fuzz(gpu: Gpu) {
         println!("{alike} like {path} at effort {:?}: {}", efforts[pick(*seed)], least.1);
     }
     let seeds_that_fail: Vec<_> = failures.iter().map(|failure| failure.0).take(20).collect();
-    assert!(failures.is_empty(), "{} of the programs {:?} fail, among them {seeds_that_fail:?}", failures.len(), seeds());
+    assert!(
+        failures.is_empty(),
+        "{} of the programs {:?} fail, among them {seeds_that_fail:?}",
+        failures.len(),
+        seeds()
+    );
 }
 
 #[test]
