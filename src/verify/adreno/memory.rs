@@ -4,6 +4,7 @@ use super::instruction::{Access, Action, Atomic, Binding, Operand, Place, Step, 
 use super::lanes::{has, lanes};
 use super::texture::resource;
 use super::wave::{Machine, Sync, Wave};
+use crate::launch::adreno::Dispatch;
 use crate::verify::{Cell, Dim, Fault, FaultKind, Query, Resource, Space, Texel};
 
 /// Where one lane's access goes.
@@ -25,8 +26,14 @@ impl Location {
     }
 
     fn is_in_bounds(self, machine: &Machine, element: usize) -> bool {
-        let limit = u64::from(machine.program.launch.private_memory);
-        !matches!(self.space, Space::Scratch(_)) || self.of(element) + u64::from(self.bytes) <= limit
+        let launch = &machine.program.launch;
+        let limit = match (self.space, launch.interface.dispatch) {
+            (Space::Scratch(_), _) => launch.private_memory,
+            (Space::Shared, Dispatch::Compute { local_memory, .. }) => local_memory,
+            (Space::Shared, _) => 0,
+            _ => return true,
+        };
+        self.of(element) + u64::from(self.bytes) <= u64::from(limit)
     }
 
     fn load(self, machine: &Machine, element: usize) -> Cell {
@@ -121,7 +128,8 @@ impl Wave {
                 if has(wave.helpers, lane) {
                     return;
                 }
-                let Some(location) = wave.locate(machine, &step.sources, access, lane) else {
+                let location = wave.locate(machine, &step.sources, access, lane);
+                let Some(location) = location.filter(|location| location.is_in_bounds(machine, 0)) else {
                     return is_undefined = true;
                 };
                 let dwords = step.destinations.len();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::decode::require;
 use super::fault_at;
 use super::instruction::{Action, Condition, Instruction, Op, Operand, Place, Refusal, Unit, release};
-use crate::launch::adreno::{BASE_WAVE_SIZE, InputKind, Launch, MAX_CONST_LENGTH, Register};
+use crate::launch::adreno::{BASE_WAVE_SIZE, Dispatch, InputKind, Launch, MAX_CONST_LENGTH, Register};
 use crate::verify::{Fault, FaultKind};
 
 /// Full vec4 registers that an instruction can name.
@@ -46,7 +46,7 @@ pub fn check_launch(launch: &Launch) -> Result<(), Refusal> {
     let fits = launch.const_length <= MAX_CONST_LENGTH && launch.const_length.is_multiple_of(4);
     require(fits, || format!("the const length must be a multiple of 4, up to {MAX_CONST_LENGTH}"))?;
     require(launch.constant_data_offset.unwrap_or(0).is_multiple_of(64), || "constant data must be 64-byte aligned")?;
-    let is_vertex = launch.outputs.iter().any(|output| output.slot.starts_with("VARYING_SLOT"));
+    let is_vertex = interface.dispatch == Dispatch::Vertex;
     require(!is_vertex || launch.wave_size == BASE_WAVE_SIZE, || "a vertex shader's waves have 64 lanes")?;
     let check = |register: Register, mask: u8, shared: bool| {
         require(mask < 16, || "a mask has four bits")?;

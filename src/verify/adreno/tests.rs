@@ -1,11 +1,14 @@
 //! Runs the small programs in `cases/`, each followed by `end`.
 //!
-//! A case gets one wave of 64 lanes, 16 registers, 8 consts and 16 bytes of private memory. `r8.x` holds the lane's
-//! number, `r8.y` and `r8.z` zero, and `r9.xy` barycentrics. Locations 0 to 3 are interpolated and location 4 is flat.
+//! A case gets one wave of 64 lanes, 16 registers, 8 consts, 16 bytes of private memory and 128 of local memory.
+//! `r8.x` holds the lane's number, `r8.y` and `r8.z` zero, and `r9.xy` barycentrics. Locations 0 to 3 are interpolated
+//! and location 4 is flat.
 //! Texture 0 of set 0 has two dimensions. The output is `r0`. Words in brackets in a title change this state.
 
 use super::{Program, mutants};
-use crate::launch::adreno::{Descriptor, Input, InputKind, Interface, Launch, Output, Prefetch, Register, Varying};
+use crate::launch::adreno::{
+    Descriptor, Dispatch, Input, InputKind, Interface, Launch, Output, Prefetch, Register, Varying,
+};
 use crate::verify::{self, Damage, Dim, Fault, Outcome, Precision, Resource, Shape, World};
 
 const END: u64 = 0x0300_0000_0000_0000;
@@ -36,6 +39,7 @@ impl Case<'_> {
         let aliased = if self.title.contains("[aliased]") { 8 } else { 0 };
         Launch {
             interface: Interface {
+                dispatch: Dispatch::Compute { lanes: 64, local_memory: 128 },
                 inputs: vec![input(InputKind::LocalInvocationId, 32, 7), input(barycentric, 36, 3)],
                 varyings: vec![varying(0, 15, false), varying(4, 1, true)],
                 prefetches: self.title.contains("[prefetch]").then_some(prefetch).into_iter().collect(),
