@@ -33,7 +33,7 @@ impl Compiler {
         options.set.iter().try_for_each(|(key, value)| model.set(key, value))?;
         let weights: Weights = model.read()?;
         let isa: Box<dyn Isa> = match gpu.family() {
-            Family::Amd => Err(Error::new("AMD_ISA"))?,
+            Family::Amd => crate::target::amd::isa(gpu, &model)?,
             Family::Adreno => crate::target::adreno::isa(gpu, &model)?,
         };
         let is_switch = |name: &str| weights.features.contains_key(name) || isa.traits().contains(&name);

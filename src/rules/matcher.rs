@@ -30,6 +30,8 @@ pub struct Match {
     pub mixed: bool,
     /// A hash of those restrictions, in order.
     pub mixture: u32,
+    /// Whether the input program reads an operation below the root more than once.
+    pub shared: bool,
 }
 
 /// A search for one rule.
@@ -101,6 +103,7 @@ impl<'a> Matcher<'a> {
                 Term::Literal(literal) => facts.constant.is_some() && facts.constant == literal.at(facts.bits),
                 Term::Width(_) => false,
                 Term::Apply(..) => {
+                    so_far.shared = so_far.shared || !(self.context.single_use)(class);
                     for node in self.graph.nodes(class) {
                         self.enter(pattern, node, todo, so_far, found);
                     }
@@ -118,6 +121,7 @@ impl<'a> Matcher<'a> {
         let instance = Instance { found };
         match condition {
             Condition::Has(name) => (self.context.has)(name),
+            Condition::Unshared => !found.shared,
             Condition::Not(inner) => !self.holds(inner, found),
             Condition::Any(options) => options.iter().any(|option| self.holds(option, found)),
             Condition::Holds(test) => {

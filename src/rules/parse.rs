@@ -195,6 +195,7 @@ impl Parser<'_> {
         let (name, args) = split_list(sexp)?;
         Ok(match (name, args, lookup(&PROPERTIES, name), lookup(&RELATIONS, name)) {
             ("not", [inner], ..) => Condition::Not(Box::new(self.condition(inner)?)),
+            ("unshared", [], ..) => Condition::Unshared,
             ("or", _, ..) => Condition::Any(args.iter().map(|arg| self.condition(arg)).collect::<Result<_>>()?),
             ("has", [Sexp::String(switch)], ..) if (self.vocabulary.is_switch)(switch) => {
                 Condition::Has(switch.clone())

@@ -149,6 +149,8 @@ pub enum Condition {
     Holds(Pattern),
     /// A feature of the cost model or a trait of the target.
     Has(String),
+    /// The input program reads each matched operation below the root once.
+    Unshared,
     /// The opposite.
     Not(Box<Condition>),
     /// At least one.

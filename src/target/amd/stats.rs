@@ -154,16 +154,33 @@ fn speed(class: Class, chip: Chip) -> (i32, &'static [(Unit, i32)]) {
     }
 }
 
+/// The cycles until the result of an ALU instruction can be read, and those until the next instruction can issue.
+pub(super) fn cycles(class: Class, chip: Chip) -> (i32, i32) {
+    let (latency, units) = speed(class, chip);
+    let passes = if class.is_vector() && chip.is_gfx10() { i32::from(chip.mask_size()) } else { 1 };
+    let issue = units.first().map_or(1, |unit| unit.1);
+    (latency + (passes - 1) * units.iter().map(|unit| unit.1).max().unwrap_or(0), passes * issue)
+}
+
+/// The cycles that a load from vector memory takes.
+pub(super) const VECTOR_MEMORY_LATENCY: i32 = 320;
+/// The cycles that a scalar load takes if it hits the cache.
+pub(super) const SCALAR_CACHE_LATENCY: i32 = 30;
+/// The cycles that a load from LDS takes.
+pub(super) const LDS_LATENCY: i32 = 20;
+
 /// The cycles until a memory operation lowers its counter again.
 fn memory_latency(inst: &Inst) -> i32 {
     match inst.class() {
         Class::Export => 16,
-        Class::Lds => 20,
+        Class::Lds => LDS_LATENCY,
         Class::Smem if inst.srcs.is_empty() => 1,
         // Descriptors and constant offsets probably hit the cache.
-        Class::Smem if inst.srcs[1] == Operand::Off || inst.srcs[0].reg().is_some_and(|base| base.size == 2) => 30,
+        Class::Smem if inst.srcs[1] == Operand::Off || inst.srcs[0].reg().is_some_and(|base| base.size == 2) => {
+            SCALAR_CACHE_LATENCY
+        }
         Class::Smem => 200,
-        Class::Vmem => 320,
+        Class::Vmem => VECTOR_MEMORY_LATENCY,
         _ => 0,
     }
 }

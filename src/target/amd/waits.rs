@@ -217,6 +217,10 @@ impl State {
     /// Runs a block, and tells `visit` what each instruction must wait for.
     fn run<'a>(&mut self, block: &'a Block, chip: Chip, mut visit: impl FnMut(&'a Inst, Counts)) {
         for inst in block {
+            // This wait orders memory operations before a barrier, and there may be none.
+            if inst.op == op!("s_waitcnt_depctr") && self.within(Reg::new(MEMORY, 1)).next().is_none() {
+                continue;
+            }
             let need = if self.0.is_empty() { Counts::NONE } else { self.need(inst, chip) };
             if need != Counts::NONE {
                 self.wait(need);

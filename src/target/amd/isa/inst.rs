@@ -174,6 +174,10 @@ spelled! {
         Target = "target", Enable = "enable", Done = "done", Compr = "compr", Vm = "vm",
         /// The literal is an offset into the constant data, to be made relative to this instruction.
         ConstantData = "constant_data",
+        /// Only one instruction reads the result.
+        SingleUse = "single_use",
+        /// This move to exec ends whole-quad mode.
+        EndsQuads = "ends_quads",
     }
 }
 

@@ -14,6 +14,9 @@ macro_rules! spelled {
         pub enum $name { $($(#[$about])* #[doc = concat!("Written `", $text, "`.")] $variant,)* }
 
         impl $name {
+            /// Every variant, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             /// The variant with this spelling.
             pub fn parse(text: &str) -> Option<Self> {
                 match text { $($text => Some(Self::$variant),)* _ => None }
@@ -26,7 +29,7 @@ macro_rules! spelled {
         }
     };
 }
-pub(super) use spelled;
+pub(crate) use spelled;
 
 spelled! {
     /// The encoding that an opcode's number belongs to.
@@ -138,7 +141,8 @@ pub struct Info {
     /// The timing class.
     pub class: Class,
     gfx9_name: &'static str,
-    twin: Option<&'static str>,
+    twin_name: Option<&'static str>,
+    twin: Option<Opcode>,
     numbers: [Option<(Format, u16)>; 2],
     traits: u32,
 }
@@ -165,10 +169,11 @@ struct Table {
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let lines = include_str!("opcodes.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let rows: Vec<Info> = lines.map(|line| row(line).unwrap_or_else(|| panic!("bad opcode row: {line}"))).collect();
+    let mut rows: Vec<Info> = lines.map(|line| row(line).unwrap_or_else(|| panic!("bad opcode row: {line}"))).collect();
     let indexed = || rows.iter().zip((0..).map(Opcode));
-    let by_name = indexed().map(|(row, opcode)| (row.name, opcode)).collect();
+    let by_name: Map<_, _> = indexed().map(|(row, opcode)| (row.name, opcode)).collect();
     let by_number = [0, 1].map(|at| indexed().filter_map(|(row, opcode)| Some((row.numbers[at]?, opcode))).collect());
+    rows.iter_mut().for_each(|row| row.twin = row.twin_name.map(|name| by_name[name]));
     Table { rows, by_name, by_number }
 });
 
@@ -182,10 +187,11 @@ fn row(line: &'static str) -> Option<Info> {
     let name = words.next()?;
     let numbers = [number(words.next()?), number(words.next()?)];
     let (results, sources, class) = (types(words.next()?)?, types(words.next()?)?, Class::parse(words.next()?)?);
-    let mut info = Info { name, gfx9_name: name, twin: None, numbers, results, sources, class, traits: 0 };
+    let mut info =
+        Info { name, gfx9_name: name, twin_name: None, twin: None, numbers, results, sources, class, traits: 0 };
     for word in words {
         match word.split_once('=') {
-            Some(("twin", twin)) => info.twin = Some(twin),
+            Some(("twin", twin)) => info.twin_name = Some(twin),
             Some(("gfx9", name)) => info.gfx9_name = name,
             _ => info.traits |= 1 << Trait::parse(word)? as u32,
         }
@@ -269,7 +275,7 @@ impl Opcode {
 
     /// The opcode that gives the same result with the first two sources exchanged.
     pub fn commuted(self) -> Option<Self> {
-        if self.has(Trait::Commutes) { Some(self) } else { Self::named(self.info().twin?) }
+        if self.has(Trait::Commutes) { Some(self) } else { self.info().twin }
     }
 
     /// Whether the name holds this part between underscores, as `image_sample_c_lz` holds `lz`.

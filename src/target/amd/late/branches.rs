@@ -1,0 +1,122 @@
+//! Tidies control flow: threads jumps, drops those that gain nothing, and joins blocks.
+
+use crate::target::amd::isa::{Chip, Class, Inst, Mod, Opcode, Program, Trait, op};
+
+/// The branch with the opposite condition.
+pub fn opposite(op: Opcode) -> Option<Opcode> {
+    let pairs = [
+        [op!("s_cbranch_scc0"), op!("s_cbranch_scc1")],
+        [op!("s_cbranch_vccz"), op!("s_cbranch_vccnz")],
+        [op!("s_cbranch_execz"), op!("s_cbranch_execnz")],
+    ];
+    pairs.into_iter().find(|pair| pair.contains(&op)).map(|pair| pair[usize::from(pair[0] == op)])
+}
+
+/// Simplifies the branches. One that skips an empty exec goes if running on costs at most `skip_cycles`.
+pub fn simplify(program: &mut Program, skip_cycles: u32) {
+    loop {
+        join(program);
+        let mut changed = false;
+        for block in (0..program.blocks.len()).rev() {
+            changed |= improve(program, block, skip_cycles);
+        }
+        if !changed {
+            return;
+        }
+    }
+}
+
+/// Removes blocks that are empty or cannot be reached, and joins those that nothing jumps between.
+fn join(program: &mut Program) {
+    let mut reached = vec![false; program.blocks.len()];
+    let mut todo = vec![0];
+    while let Some(block) = todo.pop() {
+        if !std::mem::replace(&mut reached[block], true) {
+            todo.extend(program.successors(block));
+        }
+    }
+    let mut is_target = vec![false; reached.len()];
+    let live = program.blocks.iter().zip(&reached).filter(|block| *block.1);
+    live.filter_map(|(block, _)| block.last()?.target()).for_each(|target| is_target[target] = true);
+    let (mut joined, mut numbers): (Vec<Vec<Inst>>, _) = (vec![], vec![]);
+    for (at, block) in std::mem::take(&mut program.blocks).into_iter().enumerate() {
+        let ends = |last: &Inst| last.target().is_some() || last.op == op!("s_endpgm") || is_target[at];
+        if reached[at] && joined.last().is_none_or(|open| open.last().is_some_and(ends)) {
+            joined.push(vec![]);
+        }
+        numbers.push(joined.len() as u32 - 1);
+        joined.last_mut().into_iter().filter(|_| reached[at]).for_each(|open| open.extend_from_slice(&block));
+    }
+    for branch in joined.iter_mut().filter_map(|block| block.last_mut()) {
+        branch.target().into_iter().for_each(|target| branch.set(Mod::Imm, numbers[target]));
+    }
+    program.blocks = joined;
+}
+
+fn improve(program: &mut Program, block: usize, skip_cycles: u32) -> bool {
+    let (chip, blocks) = (program.chip, &program.blocks);
+    let Some((branch, target)) = blocks[block].last().and_then(|last| Some((last.op, last.target()?))) else {
+        return false;
+    };
+    let only = |block: usize| blocks.get(block).filter(|insts| insts.len() == 1).map(|insts| &insts[0]);
+    let between = || blocks[(block + 1).min(target)..target].iter().flatten();
+    let skips = branch == op!("s_cbranch_execz");
+    let onward = only(target).filter(|next| next.op == op!("s_branch") || next.op == branch).and_then(Inst::target);
+    let passed =
+        only(block + 1).filter(|next| next.op == op!("s_branch") && target == block + 2).and_then(Inst::target);
+    let entered = |next: usize| blocks.iter().any(|other| other.last().and_then(Inst::target) == Some(next));
+    let known_empty = || blocks[block].iter().nth_back(1).is_some_and(|inst| clears_exec(inst, chip));
+    let replacement = if target > block
+        && (between().next().is_none()
+            || skips && idle_cycles(between(), target, chip).is_some_and(|cycles| cycles <= skip_cycles))
+    {
+        None
+    } else if let Some(onward) =
+        onward.filter(|&onward| onward != target && (onward > target || onward <= block && target > block))
+    {
+        Some(Inst::immediate(branch, onward as u32))
+    } else if let (Some(opposite), Some(far)) = (opposite(branch), passed.filter(|_| !entered(block + 1))) {
+        program.blocks[block + 1].clear();
+        Some(Inst::immediate(opposite, far as u32))
+    } else if skips && known_empty() {
+        Some(Inst::immediate(op!("s_branch"), target as u32))
+    } else if branch == op!("s_branch") && only(target).is_some_and(|next| next.op == op!("s_endpgm")) {
+        only(target).cloned()
+    } else {
+        return false;
+    };
+    program.blocks[block].pop();
+    program.blocks[block].extend(replacement);
+    true
+}
+
+fn clears_exec(inst: &Inst, chip: Chip) -> bool {
+    inst.op.name().starts_with("s_mov_b") && inst.defs[0] == chip.exec() && inst.srcs[0].value() == Some(0)
+}
+
+/// The cycles that some instructions take with no lane active, if they are harmless so.
+fn idle_cycles<'a>(insts: impl Iterator<Item = &'a Inst>, target: usize, chip: Chip) -> Option<u32> {
+    let mut cycles = 0;
+    for inst in insts {
+        cycles += match inst.class() {
+            // This skips the rest.
+            Class::Branch if inst.op == op!("s_cbranch_execz") && inst.target() == Some(target) => return Some(cycles),
+            Class::Salu if inst.writes_reg(chip, chip.exec()) && !stays_empty(inst, chip) => return None,
+            Class::Salu => chip.generation.pick(4, 2),
+            _ if inst.op == op!("v_writelane_b32") => return None,
+            class if class.is_valu() => {
+                chip.generation.pick(4, if inst.op.has(Trait::ScalarResult) || inst.op.has_part("cmp") { 3 } else { 1 })
+            }
+            _ => return None,
+        };
+    }
+    Some(cycles)
+}
+
+/// Whether a write to exec leaves an empty one empty.
+fn stays_empty(inst: &Inst, chip: Chip) -> bool {
+    let narrows = (inst.op.has_part("and") || inst.op.has_part("andn2")) && inst.srcs[0] == chip.exec().into();
+    narrows
+        || inst.op.has_part("saveexec") && (inst.op.has_part("and") || inst.op.has_part("andn1"))
+        || clears_exec(inst, chip)
+}
