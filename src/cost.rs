@@ -29,6 +29,8 @@ pub struct Weights {
     pub features: BTreeMap<String, bool>,
     /// The weights of extraction.
     pub extraction: ExtractionWeights,
+    /// Which branches may become selects.
+    pub flatten: Option<crate::flatten::Limits>,
     /// What steers the refactoring of sums and products.
     pub refactor: Option<crate::refactor::Prices>,
 }

@@ -7,6 +7,7 @@ pub mod cost;
 pub mod egraph;
 pub mod error;
 pub mod extract;
+pub mod flatten;
 pub mod index;
 pub mod ir;
 pub mod kernel;

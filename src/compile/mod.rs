@@ -1,17 +1,26 @@
 //! The pipeline: from a capture's NIR to machine code.
 
+mod best;
 mod budgets;
 mod options;
 mod search;
 
 pub use options::{Effort, FloatPolicy, Options, PASSES};
 
+use best::Best;
+use budgets::Budgets;
+
 use crate::capture::{Family, Gpu, Input};
 use crate::cost::{CostModel, Weights};
+use crate::flatten::flatten;
+use crate::ir::Program;
 use crate::rules::{Rules, Vocabulary};
 pub use crate::target::Compiled;
-use crate::target::{self, Isa};
+use crate::target::{self, Backend, Isa};
 use crate::{Error, Result};
+
+/// A shader in the IR, and its back end.
+type Opened<'a> = (Program, Box<dyn Backend + 'a>);
 
 /// A compiler for one GPU, with its rules and its cost model. It can compile many shaders at once.
 pub struct Compiler {
@@ -52,10 +61,30 @@ impl Compiler {
         if input.gpu != self.gpu {
             return Err(Error::new(format!("this shader is for {}, not {}", input.gpu.name(), self.gpu.name())));
         }
-        let (program, backend) = self.isa.open(input, self.options.float == FloatPolicy::Exact)?;
-        self.dump("import", || program.to_string());
-        search::Search { compiler: self, program: &program, backend: &*backend }
-            .run(budgets::Budgets::of(self.options.effort))
+        let levels = Budgets::of(self.options.effort);
+        let (mut best, mut opened) = (Best::default(), self.open(input)?);
+        for (level, &budgets) in levels.iter().enumerate() {
+            self.search(&opened, budgets, &mut best)?;
+            // The first level with rules also tries selects for short branches, and later levels go on with the winner.
+            if level == 1
+                && let Some(shader) = self.weights.flatten.and_then(|limits| flatten(&input.shader, limits))
+            {
+                let (flat, rating) = (self.open(&Input { shader, ..input.clone() })?, best.rating());
+                self.search(&flat, budgets, &mut best)?;
+                opened = if best.rating() < rating { flat } else { opened };
+            }
+        }
+        best.finish()
+    }
+
+    fn open(&self, input: &Input) -> Result<Opened<'_>> {
+        let opened = self.isa.open(input, self.options.float == FloatPolicy::Exact)?;
+        self.dump("import", || opened.0.to_string());
+        Ok(opened)
+    }
+
+    fn search(&self, (program, backend): &Opened, budgets: Budgets, best: &mut Best) -> Result<()> {
+        search::Search { compiler: self, program, backend: &**backend }.run(budgets, best)
     }
 
     fn dump(&self, pass: &str, text: impl FnOnce() -> String) {

@@ -1,5 +1,6 @@
 //! One shader's way through the passes. Several extractions and schedules go all the way, and the best program wins.
 
+use super::best::Best;
 use super::budgets::Budgets;
 use super::{Compiled, Compiler};
 use crate::egraph::{Class, Graph};
@@ -28,24 +29,13 @@ pub(super) struct Search<'a> {
     pub backend: &'a dyn Backend,
 }
 
-/// The best program so far with its rating, and the first failure.
-#[derive(Default)]
-struct Best {
-    program: Option<(f64, Compiled)>,
-    failure: Option<Error>,
-}
-
 impl Search<'_> {
-    pub fn run(&self, levels: &[Budgets]) -> Result<Compiled> {
-        let mut best = Best::default();
-        for &budgets in levels {
-            let (graph, hints) = self.graph(budgets)?;
-            if let Err(error) = self.select(View { program: self.program, graph: &graph }, &hints, budgets, &mut best) {
-                best.fail(error);
-            }
-        }
-        let failure = best.failure.unwrap_or_else(|| Error::new("no program was built"));
-        best.program.map(|best| best.1).ok_or(failure)
+    /// Searches at one level of effort. Only a fault of the rules is an error: other failures go to `best`.
+    pub fn run(&self, budgets: Budgets, best: &mut Best) -> Result<()> {
+        let (graph, hints) = self.graph(budgets)?;
+        self.select(View { program: self.program, graph: &graph }, &hints, budgets, best)
+            .unwrap_or_else(|error| best.fail(error));
+        Ok(())
     }
 
     /// The saturated and lowered e-graph.
@@ -159,19 +149,5 @@ impl Search<'_> {
     fn dump(&self, pass: &str, function: &Function) {
         let name = |opcode| self.compiler.isa.opcode_name(opcode);
         self.compiler.dump(pass, || function.listing(self.backend.registers(), name));
-    }
-}
-
-impl Best {
-    fn offer(&mut self, rating: f64, compiled: Compiled) {
-        log::debug!("a program rated {rating:.1}: {:?}", compiled.figures);
-        if self.program.as_ref().is_none_or(|best| rating < best.0) {
-            self.program = Some((rating, compiled));
-        }
-    }
-
-    fn fail(&mut self, error: Error) {
-        log::info!("one attempt failed: {error}");
-        self.failure.get_or_insert(error);
     }
 }

@@ -208,7 +208,8 @@ pub fn blocks(nodes: &[Node]) -> Vec<&Block> {
     nodes.iter().flat_map(under).collect()
 }
 
-fn blocks_mut(nodes: &mut [Node]) -> Vec<&mut Block> {
+/// As [`blocks`], to change them.
+pub fn blocks_mut(nodes: &mut [Node]) -> Vec<&mut Block> {
     let mut all = Vec::new();
     for node in nodes {
         match node {
