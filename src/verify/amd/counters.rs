@@ -3,8 +3,6 @@
 //! Each counter counts several streams. A stream finishes in order, but streams overtake one another, so a count of
 //! N proves only that all but the newest N of each stream are done. Scalar loads have no order even among themselves.
 
-use std::collections::VecDeque;
-
 use smallvec::SmallVec;
 
 use super::isa::Wait;
@@ -26,16 +24,6 @@ pub(super) enum Stream {
 }
 
 impl Stream {
-    const ALL: [Self; 7] = [
-        Self::Memory,
-        Self::Store,
-        Self::Lds,
-        Self::ColourExport,
-        Self::PositionExport,
-        Self::ParameterExport,
-        Self::PrimitiveExport,
-    ];
-
     fn is_export(self) -> bool {
         !matches!(self, Self::Memory | Self::Store | Self::Lds)
     }
@@ -78,67 +66,86 @@ pub(super) enum Use {
 
 /// The operations that one wave has in flight.
 pub(super) struct Counters {
-    streams: [VecDeque<Flight>; Stream::ALL.len()],
-    /// How many flights involve each VGPR.
-    involved: [u16; 256],
+    /// Each with the number of later operations in its stream.
+    flights: Vec<(Flight, u16)>,
+    /// The VGPRs that they involve, one bit each.
+    involved: [u64; 4],
     /// The scalar registers that a load has yet to write.
     scalars: u128,
     /// The greatest value of lgkmcnt.
-    lgkm_limit: usize,
+    lgkm_limit: u16,
 }
 
 impl Counters {
     pub fn new(gfx9: bool) -> Self {
-        Self { streams: Default::default(), involved: [0; 256], scalars: 0, lgkm_limit: if gfx9 { 15 } else { 63 } }
+        Self { flights: Vec::new(), involved: [0; 4], scalars: 0, lgkm_limit: if gfx9 { 15 } else { 63 } }
     }
 
     pub fn issue(&mut self, flight: Flight) {
-        let stream = flight.stream;
-        flight.registers.iter().for_each(|&register| self.involved[usize::from(register)] += 1);
-        self.streams[stream as usize].push_back(flight);
+        self.flights.iter_mut().filter(|(older, _)| older.stream == flight.stream).for_each(|(_, later)| *later += 1);
+        self.flights.push((flight, 0));
         // A wave stalls rather than overflow a counter.
-        let limit = match stream {
-            Stream::Memory | Stream::Store => 63,
-            Stream::Lds => self.lgkm_limit,
-            _ => 7,
-        };
-        self.retire(stream, limit);
+        self.wait(Wait { vm: Some(63), vs: Some(63), exp: Some(7), lgkm: Some(self.lgkm_limit) });
     }
 
     pub fn issue_scalar(&mut self, first: u8, count: u8) {
         self.scalars |= ((1 << count) - 1) << first;
     }
 
-    fn retire(&mut self, stream: Stream, left: usize) {
-        let flights = &mut self.streams[stream as usize];
-        for flight in flights.drain(..flights.len().saturating_sub(left)) {
-            flight.registers.iter().for_each(|&register| self.involved[usize::from(register)] -= 1);
-        }
-    }
-
     pub fn wait(&mut self, wait: Wait) {
-        for stream in Stream::ALL {
-            if let (_, Some(left)) = stream.counter(wait) {
-                self.retire(stream, left.into());
-            }
+        self.flights.retain(|(flight, later)| flight.stream.counter(wait).1.is_none_or(|left| *later < left));
+        self.involved = [0; 4];
+        for &register in self.flights.iter().flat_map(|(flight, _)| &flight.registers) {
+            self.involved[usize::from(register / 64)] |= 1 << (register % 64);
         }
         if wait.lgkm == Some(0) {
             self.scalars = 0;
         }
     }
 
+    /// What would be in flight on another path from here, on which the `absent` lanes did nothing.
+    pub fn fork(&self, absent: u64) -> Self {
+        let copy = |(flight, later): &(Flight, u16)| {
+            let (registers, lanes) = (flight.registers.clone(), flight.lanes & !absent);
+            (lanes != 0).then_some((Flight { registers, lanes, touches: Vec::new(), ..*flight }, *later))
+        };
+        Self { flights: self.flights.iter().filter_map(copy).collect(), ..*self }
+    }
+
+    /// Takes over what another path would have left in flight.
+    pub fn join(&mut self, other: Self) {
+        for (flight, later) in other.flights {
+            let same = |(own, _): &&(Flight, u16)| {
+                (own.stream, own.sampled, &own.registers) == (flight.stream, flight.sampled, &flight.registers)
+                    && flight.lanes & !own.lanes == 0
+            };
+            if !self.flights.iter().filter(same).any(|(_, own)| *own <= later) {
+                self.flights.push((flight, later));
+            }
+        }
+        self.involved.iter_mut().zip(other.involved).for_each(|(own, other)| *own |= other);
+        self.scalars |= other.scalars;
+    }
+
     /// Takes a stream's accesses to be ordered before any later ones of the workgroup, though they are not done.
     pub fn order(&mut self, stream: Stream) {
-        self.streams[stream as usize].iter_mut().for_each(|flight| flight.touches.clear());
+        self.flights
+            .iter_mut()
+            .filter(|(flight, _)| flight.stream == stream)
+            .for_each(|(flight, _)| flight.touches.clear());
     }
 
     pub fn touches(&self) -> impl Iterator<Item = &Touch> {
-        self.streams.iter().flatten().flat_map(|flight| &flight.touches)
+        self.flights.iter().flat_map(|(flight, _)| &flight.touches)
     }
 
     #[inline]
     pub fn check_vector(&self, register: u8, lanes: u64, purpose: Use) -> Step {
-        if self.involved[usize::from(register)] == 0 { Ok(()) } else { self.find_clash(register, lanes, purpose) }
+        if self.involved[usize::from(register / 64)] >> (register % 64) & 1 == 0 {
+            Ok(())
+        } else {
+            self.find_clash(register, lanes, purpose)
+        }
     }
 
     fn find_clash(&self, register: u8, lanes: u64, purpose: Use) -> Step {
@@ -150,7 +157,7 @@ impl Counters {
             };
             !harmless && flight.lanes & lanes != 0 && flight.registers.contains(&register)
         };
-        let Some(flight) = self.streams.iter().flatten().find(clashes) else { return Ok(()) };
+        let Some(flight) = self.flights.iter().map(|(flight, _)| flight).find(clashes) else { return Ok(()) };
         let verb = if purpose == Use::Read { "reads" } else { "overwrites" };
         Err(hazard(format!("it {verb} v{register} before a wait on {}", flight.stream.counter(Wait::default()).0)))
     }
@@ -165,8 +172,7 @@ impl Counters {
 
     /// An export reads exec as late as it reads its data.
     pub fn check_exec_write(&self) -> Step {
-        let exporting =
-            Stream::ALL.iter().any(|&stream| stream.is_export() && !self.streams[stream as usize].is_empty());
+        let exporting = self.flights.iter().any(|(flight, _)| flight.stream.is_export());
         if exporting { Err(hazard("it overwrites exec before a wait on expcnt")) } else { Ok(()) }
     }
 }

@@ -1,15 +1,17 @@
 //! The dependencies that hardware does not interlock, and that code must cover with wait states.
 //!
-//! A clock counts wait states: one for each instruction and more for `s_nop`. A wave notes when each event last
-//! happened, and an instruction that depends on one checks how many wait states lie between.
+//! Each instruction is one wait state, and `s_nop` may be more. A wave keeps its recent events with their ages, and an
+//! instruction that depends on one checks how many wait states lie between.
+
+use smallvec::SmallVec;
 
 use super::{Step, hazard};
 
-/// The moment of an event that has not happened.
-const NEVER: i64 = i64::MIN / 2;
+/// No event needs more wait states than this.
+const LONGEST: u8 = 5;
 
 /// Something that a later instruction may have to keep its distance from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Event {
     /// Vector arithmetic wrote this scalar register.
     VectorWroteScalar(u8),
@@ -28,19 +30,6 @@ pub(super) enum Event {
 }
 
 impl Event {
-    #[inline(always)]
-    fn slot(self) -> usize {
-        match self {
-            Self::VectorWroteVector(register) => register.into(),
-            Self::WideStore(register) => 256 + usize::from(register),
-            Self::VectorWroteScalar(register) => 512 + usize::from(register),
-            Self::ScalarWroteM0 => 640,
-            Self::ScalarWroteExec => 641,
-            Self::SetRegister => 642,
-            Self::FloatAtomic => 643,
-        }
-    }
-
     /// Whether it is GFX9 that has hazards after this event, and not GFX10.3.
     #[inline(always)]
     fn matters_on_gfx9(self) -> bool {
@@ -60,40 +49,50 @@ impl Event {
     }
 }
 
-/// When each event last happened in a wave.
+/// The recent events of a wave that matter on its generation.
+#[derive(Clone)]
 pub(super) struct Hazards {
     gfx9: bool,
-    clock: i64,
-    last: Vec<i64>,
+    /// Each with the wait states since its instruction began.
+    recent: SmallVec<[(Event, u8); 16]>,
 }
 
 impl Hazards {
     pub fn new(gfx9: bool) -> Self {
-        Self { gfx9, clock: 0, last: vec![NEVER; Event::FloatAtomic.slot() + 1] }
+        Self { gfx9, recent: SmallVec::new() }
     }
 
-    #[inline(always)]
     pub fn tick(&mut self, wait_states: u8) {
-        self.clock += i64::from(wait_states);
+        self.recent.retain(|(_, age)| {
+            *age += wait_states;
+            *age <= LONGEST
+        });
     }
 
-    #[inline(always)]
     pub fn note(&mut self, event: Event) {
-        self.last[event.slot()] = self.clock;
-    }
-
-    #[inline(always)]
-    pub fn forget(&mut self, event: Event) {
-        self.last[event.slot()] = NEVER;
-    }
-
-    /// Fails if this generation needs `wait_states` after the event, and fewer have passed.
-    #[inline]
-    pub fn require(&self, wait_states: i64, event: Event) -> Step {
-        let passed = self.clock - self.last[event.slot()] - 1;
-        if passed >= wait_states || event.matters_on_gfx9() != self.gfx9 {
-            return Ok(());
+        if event.matters_on_gfx9() == self.gfx9 {
+            self.recent.push((event, 0));
         }
-        Err(hazard(format!("it needs {wait_states} wait states after {}, and has {passed}", event.describe())))
+    }
+
+    pub fn forget(&mut self, event: Event) {
+        self.recent.retain(|recent| recent.0 != event);
+    }
+
+    /// Takes over the events of another path.
+    pub fn join(&mut self, other: Self) {
+        self.recent.extend(other.recent);
+    }
+
+    /// Fails if fewer than `wait_states` lie between an event and the running instruction.
+    pub fn require(&self, wait_states: u8, event: Event) -> Step {
+        match self.recent.iter().find(|&&(recent, age)| recent == event && (1..=wait_states).contains(&age)) {
+            Some((_, age)) => Err(hazard(format!(
+                "it needs {wait_states} wait states after {}, and has {}",
+                event.describe(),
+                age - 1
+            ))),
+            None => Ok(()),
+        }
     }
 }

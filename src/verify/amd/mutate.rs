@@ -39,6 +39,15 @@ fn dropped_wait(instruction: &Instruction) -> Option<Change> {
     matches!(instruction.body, Body::Control(Control::Wait(_))).then(|| (NOP.to_vec(), "dropped".into()))
 }
 
+/// Whether the opcode itself writes exec.
+fn writes_exec(instruction: &Instruction) -> bool {
+    match &instruction.body {
+        Body::Scalar(scalar) => matches!(scalar.op, ScalarOp::SaveExec(_) | ScalarOp::WriteExec(_)),
+        Body::Vector(vector) => vector.writes_exec,
+        _ => false,
+    }
+}
+
 impl Program {
     fn bytes(&self, instruction: &Instruction) -> &[u8] {
         &self.binary[instruction.offset as usize..][..instruction.size as usize]
@@ -74,9 +83,12 @@ impl Program {
         if matches!(instruction.body, Body::Control(_) | Body::Export(_)) {
             return None;
         }
+        // The legacy and the fused forms of an operation are what a compiler may put in its place.
+        let stem = |of: &Instruction| of.name.replace("_legacy", "").replace("fmac", "mac").replace("fma", "mad");
         let suits = |changed: &Instruction| {
-            let indexed = matches!(&changed.body, Body::Scalar(scalar) if matches!(scalar.op, ScalarOp::MoveFromIndexed | ScalarOp::MoveToIndexed));
-            changed.encoding == instruction.encoding && changed.registers == instruction.registers && !indexed
+            (changed.encoding, &changed.registers) == (instruction.encoding, &instruction.registers)
+                && writes_exec(changed) == writes_exec(instruction)
+                && stem(changed) != stem(instruction)
         };
         let (bytes, changed) = self.search(instruction, instruction.opcode, rng, suits)?;
         Some((bytes, format!("became {}", changed.name)))
@@ -97,8 +109,20 @@ impl Program {
     }
 
     fn lost_negation(&self, instruction: &Instruction, rng: &mut fastrand::Rng) -> Option<Change> {
-        let &at = rng.choice(&instruction.negations)?;
-        let (bytes, _) = self.with_field(instruction, Field { at, bits: 1 }, 0)?;
+        // ACO multiplies with a mixed-precision fma by adding -0, and the sign of that zero is seldom owed.
+        let negated_zeros = |of: &Instruction| match &of.body {
+            Body::Vector(vector) => {
+                vector.sources.iter().filter(|o| o.negate && o.source == Source::Constant(0)).count()
+            }
+            _ => 0,
+        };
+        let cleared = instruction
+            .negations
+            .iter()
+            .filter_map(|&at| Some((at, self.with_field(instruction, Field { at, bits: 1 }, 0)?)));
+        let cleared: Vec<_> =
+            cleared.filter(|(_, (_, changed))| negated_zeros(changed) == negated_zeros(instruction)).collect();
+        let (at, (bytes, _)) = rng.choice(cleared)?;
         Some((bytes, format!("lost the negation in bit {at}")))
     }
 

@@ -32,6 +32,17 @@ pub(super) enum Pause {
     End,
 }
 
+/// What a forward branch that was not taken would have brought to its target.
+///
+/// Inputs seldom make every lane skip a block, so the code behind the block is held to both paths at once.
+struct Skip {
+    /// The position behind the branch. A loop's exit keeps only its latest state.
+    from: usize,
+    target: usize,
+    counters: Counters,
+    hazards: Hazards,
+}
+
 /// The state of one wave.
 pub(super) struct Wave<'a> {
     pub program: &'a Program,
@@ -57,6 +68,7 @@ pub(super) struct Wave<'a> {
     pub flat_scratch: [Word; 2],
     pub counters: Counters,
     pub hazards: Hazards,
+    skips: Vec<Skip>,
     pub exports: Exports,
 }
 
@@ -83,6 +95,7 @@ impl<'a> Wave<'a> {
             flat_scratch: [Word::POISON; 2],
             counters: Counters::new(gfx9),
             hazards: Hazards::new(gfx9),
+            skips: Vec::new(),
             exports: Exports::default(),
         };
         (wave.scalars[usize::from(NULL)], wave.scalar_poison[usize::from(NULL)]) = (Cell::ZERO, 0);
@@ -268,6 +281,11 @@ impl<'a> Wave<'a> {
             let position = self.position;
             let instruction =
                 instructions.get(position).ok_or_else(|| illegal("a wave runs past the end of the code"))?;
+            for skip in self.skips.extract_if(.., |skip| skip.target <= position).filter(|skip| skip.target == position)
+            {
+                self.counters.join(skip.counters);
+                self.hazards.join(skip.hazards);
+            }
             self.position += 1;
             self.steps += 1;
             if self.steps > STEP_BUDGET {
@@ -343,8 +361,21 @@ impl<'a> Wave<'a> {
                             == u64::from(value)
                     }
                 };
+                let target = self.program.code.position(target).unwrap_or(usize::MAX);
                 if taken {
-                    self.position = self.program.code.position(target).unwrap_or(usize::MAX);
+                    self.position = target;
+                } else if target > self.position {
+                    let absent =
+                        if condition == Condition::When(Source::IsZero(EXEC), true) { self.exec.bits } else { 0 };
+                    let mut skip = Skip {
+                        from: self.position,
+                        target,
+                        counters: self.counters.fork(absent),
+                        hazards: self.hazards.clone(),
+                    };
+                    skip.hazards.tick(1);
+                    self.skips.retain(|older| older.from != self.position);
+                    self.skips.push(skip);
                 }
             }
             Control::Wait(wait) => {
