@@ -65,8 +65,6 @@ impl Wave<'_> {
             EXEC.. => self.hazards.note(Event::ScalarWroteExec),
             _ => {}
         }
-        (destination..destination + dwords)
-            .for_each(|register| self.hazards.forget(Event::VectorWroteScalar(register)));
         self.set_scalar(destination, dwords, value, sources)
     }
 

@@ -117,8 +117,9 @@ impl Wave<'_> {
     }
 
     pub(super) fn set_scalar_from_vector(&mut self, first: u8, dwords: u8, value: Word, sources: &[Cell]) -> Step {
+        self.set_scalar(first, dwords, value, sources)?;
         (first..first + dwords).for_each(|register| self.hazards.note(Event::VectorWroteScalar(register)));
-        self.set_scalar(first, dwords, value, sources)
+        Ok(())
     }
 
     fn fetch<'a>(&'a self, sources: &'a [Operand], swizzled: Option<&'a Row>, lanes: u64) -> Step<Fetched<'a>> {

@@ -218,6 +218,7 @@ impl<'a> Wave<'a> {
             if register >= EXEC {
                 self.counters.check_exec_write()?;
             }
+            self.hazards.forget(Event::VectorWroteScalar(register));
             self.put_scalar(register, value >> (32 * u32::from(dword)), sources);
         }
         Ok(())
