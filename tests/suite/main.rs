@@ -4,6 +4,7 @@ mod corpus;
 
 mod captures;
 mod amd_isa;
+mod amd_launch;
 
 mod fuzz;
 

@@ -3,7 +3,7 @@
 //! Every mutant still decodes and stays within the launch state, so only running it can tell it from the original.
 
 use super::Program;
-use super::isa::{Body, Control, Field, Instruction, ScalarOp, Source, decode_one};
+use super::isa::{Body, Control, Field, Instruction, ScalarOp, Source, clause_kind, decode_one};
 use crate::launch::amd::{Generation, Launch};
 use crate::verify::{Damage, Mutant};
 
@@ -87,6 +87,7 @@ impl Program {
         let stem = |of: &Instruction| of.name.replace("_legacy", "").replace("fmac", "mac").replace("fma", "mad");
         let suits = |changed: &Instruction| {
             (changed.encoding, &changed.registers) == (instruction.encoding, &instruction.registers)
+                && clause_kind(&changed.body) == clause_kind(&instruction.body)
                 && writes_exec(changed) == writes_exec(instruction)
                 && stem(changed) != stem(instruction)
         };
@@ -132,7 +133,11 @@ impl Program {
         let Body::Control(Control::Nop(count)) = nop.body else { return None };
         // On GFX10.3 all other `s_nop` only align loops.
         let protects = self.launch.interface.generation == Generation::Gfx9 || next.features.contains(&"nsa");
-        if nop.name != "s_nop" || !protects || matches!(next.body, Body::Control(Control::Branch { .. })) {
+        let pins = |other: &Instruction| match other.body {
+            Body::Control(Control::Branch { target, .. }) => other.offset == next.offset || target == next.offset,
+            _ => false,
+        };
+        if nop.name != "s_nop" || !protects || self.instructions().iter().any(pins) {
             return None;
         }
         let bytes = match count {

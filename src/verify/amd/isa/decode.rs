@@ -51,7 +51,7 @@ impl Program {
 }
 
 /// The kind of clause in which an instruction may stand. Stores stand in none before GFX11.
-fn clause_kind(body: &Body) -> Option<Encoding> {
+pub fn clause_kind(body: &Body) -> Option<Encoding> {
     match body {
         Body::ScalarLoad(_) => Some(Encoding::Smem),
         Body::Buffer(buffer) if buffer.transfer.destination.is_some() => Some(Encoding::Mubuf),

@@ -11,7 +11,7 @@ mod scalar_table;
 mod vector;
 mod vector_table;
 
-pub use decode::{Program, decode, decode_one};
+pub use decode::{Program, clause_kind, decode, decode_one};
 pub use memory::*;
 pub use scalar::*;
 pub use vector::*;
