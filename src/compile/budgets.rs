@@ -22,15 +22,47 @@ pub(super) struct Budgets {
     pub extractions: usize,
     /// Orders of each block.
     pub schedules: u32,
+    /// Moves of the scheduler's local search, for each instruction.
+    pub shifts: u32,
     /// Orders of register assignment.
     pub assignments: u32,
 }
 
 /// The level that each effort adds to those of the efforts below it, so that more effort never gives a worse result.
 const LEVELS: [Budgets; 4] = [
-    Budgets { rounds: 0, growth: 0, runs: 0, moves: 0, sweeps: 4, extractions: 1, schedules: 3, assignments: 4 },
-    Budgets { rounds: 3, growth: 1, runs: 1, moves: 40, sweeps: 10, extractions: 1, schedules: 5, assignments: 6 },
-    Budgets { rounds: 5, growth: 3, runs: 5, moves: 200, sweeps: 40, extractions: 3, schedules: 16, assignments: 12 },
+    Budgets {
+        rounds: 0,
+        growth: 0,
+        runs: 0,
+        moves: 0,
+        sweeps: 4,
+        extractions: 1,
+        schedules: 3,
+        shifts: 0,
+        assignments: 4,
+    },
+    Budgets {
+        rounds: 3,
+        growth: 1,
+        runs: 1,
+        moves: 40,
+        sweeps: 10,
+        extractions: 1,
+        schedules: 5,
+        shifts: 8,
+        assignments: 6,
+    },
+    Budgets {
+        rounds: 5,
+        growth: 3,
+        runs: 5,
+        moves: 200,
+        sweeps: 40,
+        extractions: 3,
+        schedules: 16,
+        shifts: 50,
+        assignments: 12,
+    },
     Budgets {
         rounds: 8,
         growth: 6,
@@ -39,6 +71,7 @@ const LEVELS: [Budgets; 4] = [
         sweeps: 200,
         extractions: 10,
         schedules: 60,
+        shifts: 200,
         assignments: 40,
     },
 ];

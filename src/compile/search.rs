@@ -20,6 +20,9 @@ const TEMPERATURE: f64 = 0.2;
 /// How many times an overdrawn location's price is raised before giving up.
 const SURCHARGE_ROUNDS: usize = 12;
 
+/// The shares of the registers that scheduling leaves free, in the order that they are tried.
+const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
+
 /// How many readers some classes have in one promising program.
 type Hint = Vec<(Class, u32)>;
 
@@ -84,7 +87,7 @@ impl Search<'_> {
                 match self.backend.overdrawn(&function) {
                     Some(loc) => overdrawn = Some(loc),
                     None => {
-                        self.back_end(&function, budgets, attempt as u64, best);
+                        self.back_end(&function, budgets, attempt as u64, usize::from(attempt % 3 == 2), best);
                         built = true;
                     }
                 }
@@ -125,25 +128,32 @@ impl Search<'_> {
         Ok(solution)
     }
 
-    /// Schedules, allocates and encodes a function, leaving more room for allocation where that gains occupancy.
-    fn back_end(&self, function: &Function, budgets: Budgets, seed: u64, best: &mut Best) {
-        for margin in [0.0, 0.12] {
-            let settings = Scheduling { tries: budgets.schedules, relax: 0, margin, seed };
+    /// Schedules, allocates and encodes a function. While allocation misses the occupancy that scheduling aimed for,
+    /// it is left more room.
+    fn back_end(&self, function: &Function, budgets: Budgets, seed: u64, relax: usize, best: &mut Best) {
+        for margin in MARGINS {
+            let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
             match self.finish(function.clone(), settings, budgets) {
-                Ok(compiled) => best.offer(self.compiler.rate(&compiled.figures), compiled),
+                Ok((compiled, as_planned)) => {
+                    best.offer(self.compiler.rate(&compiled.figures), compiled);
+                    if as_planned {
+                        break;
+                    }
+                }
                 Err(error) => best.fail(error),
             }
         }
     }
 
-    fn finish(&self, mut function: Function, settings: Scheduling, budgets: Budgets) -> Result<Compiled> {
+    fn finish(&self, mut function: Function, settings: Scheduling, budgets: Budgets) -> Result<(Compiled, bool)> {
         let (skeleton, backend) = (&self.program.skeleton, self.backend);
-        schedule(skeleton, backend, &mut function, settings);
+        let planned = schedule(skeleton, backend, &mut function, settings);
         backend.before_allocation(skeleton, &mut function)?;
         self.dump("schedule", &function);
-        allocate(skeleton, backend.registers(), &mut function, budgets.assignments)?;
+        let used = allocate(skeleton, backend.registers(), &mut function, budgets.assignments)?;
         self.dump("regalloc", &function);
-        backend.finish(skeleton, &function)
+        log::debug!("{settings:?} aimed for {planned} units and got {used}");
+        Ok((backend.finish(skeleton, &function)?, used <= planned))
     }
 
     fn dump(&self, pass: &str, function: &Function) {

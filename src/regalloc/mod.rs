@@ -24,18 +24,19 @@ const SPILL_ROUNDS: u16 = 24;
 
 /// Gives every register of a scheduled function its unit, and removes the copies that then do nothing.
 ///
-/// `tries` is how many orders of assignment are tried to reach the occupancy that the pressure allows.
-pub fn allocate(skeleton: &Skeleton, registers: &Registers, function: &mut Function, tries: u32) -> Result<()> {
+/// `tries` is how many orders of assignment are tried to reach the occupancy that the pressure allows. The result
+/// is the units of the first file that its level of occupancy has.
+pub fn allocate(skeleton: &Skeleton, registers: &Registers, function: &mut Function, tries: u32) -> Result<u16> {
     let mut spiller = spill::Spiller::default();
     for round in 0..SPILL_ROUNDS {
         let mut constrained = function.clone();
         constraints::isolate(skeleton, registers, &mut constrained, round == 0);
         let ranges = Ranges::new(skeleton, registers, &constrained);
         match colour(skeleton, registers, &mut constrained, &ranges, tries) {
-            Ok(()) => {
+            Ok(step) => {
                 remove_idle_copies(registers, &mut constrained);
                 *function = constrained;
-                return Ok(());
+                return Ok(step);
             }
             Err(file) => spiller.relieve(skeleton, registers, function, file)?,
         }
@@ -50,7 +51,8 @@ fn colour(
     function: &mut Function,
     ranges: &Ranges,
     tries: u32,
-) -> Result<(), FileId> {
+) -> Result<u16, FileId> {
+    let mut step = 0;
     for file in registers.files.ids() {
         let floor = registers.files[file].step_for(ranges.peak(registers, function, file));
         let mut best: Option<(Webs, Assignment)> = None;
@@ -66,6 +68,7 @@ fn colour(
             }
         }
         let (webs, mut assignment) = best.ok_or(file)?;
+        step = if file == FileId(0) { assignment.step } else { step };
         assignment.polish(&registers.files[file], &webs);
         for (web, members) in webs.all.entries() {
             members
@@ -74,7 +77,7 @@ fn colour(
                 .for_each(|&reg| function.regs[reg].unit = Some(assignment.bases[web] + webs.offset(reg)));
         }
     }
-    Ok(())
+    Ok(step)
 }
 
 fn remove_idle_copies(registers: &Registers, function: &mut Function) {

@@ -5,7 +5,15 @@ use crate::index::Table;
 use crate::target::Queue;
 
 /// The most queues that a target may have.
-const MOST_QUEUES: usize = 6;
+const MOST_QUEUES: usize = 4;
+
+/// What waiting costs on a target.
+#[derive(Clone, Copy)]
+pub(super) struct Waits<'a> {
+    pub queues: &'a [Queue],
+    /// The price of a cycle spent waiting for a result that is in no queue.
+    pub interlock: f32,
+}
 
 #[derive(Clone, Copy, Default)]
 struct Pending {
@@ -19,9 +27,20 @@ struct Pending {
 struct Issued {
     /// The count of delay slots after it.
     slot: u32,
-    /// Its number in its queue, from 1, and when its result comes back.
-    ticket: u32,
+    /// When its result can be read.
     done: u32,
+    /// Its queue and its number there, from 1. A number of 0 is for no queue.
+    queue: u8,
+    ticket: u32,
+}
+
+/// Where a clock stands between two instructions.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Moment {
+    pending: [Pending; MOST_QUEUES],
+    time: u32,
+    slot: u32,
+    running: Option<u8>,
 }
 
 /// What an instruction costs before it can issue.
@@ -29,7 +48,7 @@ struct Issued {
 pub(super) struct Toll {
     /// Empty delay slots.
     pub nops: u32,
-    /// The price of waits, and of cycles spent in them.
+    /// The price of waits, and of cycles spent stalled.
     pub wait: f32,
     pub stall: f32,
     /// The price of starting a run.
@@ -45,51 +64,54 @@ impl Toll {
 
 pub(super) struct Clock<'a> {
     dag: &'a Dag,
-    queues: &'a [Queue],
+    waits: Waits<'a>,
     issued: Table<Node, Issued>,
-    pending: [Pending; MOST_QUEUES],
-    time: u32,
-    slot: u32,
-    running: Option<u8>,
+    /// It may be set back, if whatever was issued since is issued again before anything reads it.
+    pub now: Moment,
 }
 
 impl<'a> Clock<'a> {
-    pub fn new(dag: &'a Dag, queues: &'a [Queue]) -> Self {
-        let issued = Table::filled(dag.nodes.len(), Issued::default());
-        Self { dag, queues, issued, pending: Default::default(), time: 0, slot: 0, running: None }
+    pub fn new(dag: &'a Dag, waits: Waits<'a>) -> Self {
+        Self { dag, waits, issued: Table::filled(dag.nodes.len(), Issued::default()), now: Moment::default() }
     }
 
-    /// What a whole order costs.
-    pub fn cost(&mut self, order: &[Node]) -> f32 {
-        (self.pending, self.time, self.slot, self.running) = (Default::default(), 0, 0, None);
+    /// What some nodes cost from a moment on.
+    pub fn cost(&mut self, from: Moment, order: &[Node]) -> f32 {
+        self.now = from;
         let cost: f32 = order.iter().map(|&node| self.issue(node).total()).sum();
         // What is still under way is probably wanted soon.
-        let late =
-            |(queue, pending): (&Queue, &Pending)| 0.5 * queue.stall * pending.done.saturating_sub(self.time) as f32;
-        cost + self.queues.iter().zip(&self.pending).map(late).sum::<f32>()
+        let late = |(queue, pending): (&Queue, &Pending)| {
+            let wait = if pending.awaited < pending.issued { queue.wait } else { 0.0 };
+            0.7 * (wait + queue.stall * pending.done.saturating_sub(self.now.time) as f32)
+        };
+        cost + self.waits.queues.iter().zip(&self.now.pending).map(late).sum::<f32>()
     }
 
     /// What a node would cost next.
     #[inline]
     pub fn toll(&self, node: Node) -> Toll {
-        let info = &self.dag.nodes[node];
-        let mut toll = Toll { resume: self.time, ..Toll::default() };
+        let (info, now) = (&self.dag.nodes[node], &self.now);
+        let mut toll = Toll { resume: now.time, ..Toll::default() };
         for edge in info.before.iter().filter(|edge| edge.data) {
             let producer = self.issued[edge.from];
-            toll.nops = toll.nops.max((producer.slot + u32::from(edge.delay)).saturating_sub(self.slot));
-            if producer.ticket > 0
-                && let Some(at) = self.dag.nodes[edge.from].timing.queue.map(usize::from)
-                && producer.ticket > self.pending[at].awaited
-            {
-                let queue = &self.queues[at];
-                let done = if queue.in_order { producer.done } else { self.pending[at].done };
-                toll.wait = toll.wait.max(queue.wait);
-                toll.stall += queue.stall * done.saturating_sub(toll.resume) as f32;
-                toll.resume = toll.resume.max(done);
-            }
+            toll.nops = toll.nops.max((producer.slot + u32::from(edge.delay)).saturating_sub(now.slot));
+            let (price, done) = match producer.ticket {
+                0 => (self.waits.interlock, producer.done),
+                ticket if ticket <= now.pending[producer.queue as usize].awaited => continue,
+                _ => {
+                    let queue = &self.waits.queues[producer.queue as usize];
+                    toll.wait = toll.wait.max(queue.wait);
+                    (
+                        queue.stall,
+                        if queue.in_order { producer.done } else { now.pending[producer.queue as usize].done },
+                    )
+                }
+            };
+            toll.stall += price * done.saturating_sub(toll.resume) as f32;
+            toll.resume = toll.resume.max(done);
         }
-        if let Some(queue) = info.timing.queue.filter(|_| self.running != info.timing.queue || toll.wait > 0.0) {
-            toll.run = self.queues[queue as usize].run;
+        if let Some(queue) = info.timing.queue.filter(|_| now.running != info.timing.queue || toll.wait > 0.0) {
+            toll.run = self.waits.queues[queue as usize].run;
         }
         toll
     }
@@ -97,27 +119,28 @@ impl<'a> Clock<'a> {
     /// Issues a node.
     #[inline]
     pub fn issue(&mut self, node: Node) -> Toll {
-        let (toll, info) = (self.toll(node), &self.dag.nodes[node]);
-        for edge in info.before.iter().filter(|edge| edge.data) {
-            let ticket = self.issued[edge.from].ticket;
-            if let Some(at) =
-                self.dag.nodes[edge.from].timing.queue.map(usize::from).filter(|&at| ticket > self.pending[at].awaited)
-            {
-                self.pending[at].awaited = if self.queues[at].in_order { ticket } else { self.pending[at].issued };
+        let (toll, info, now) = (self.toll(node), &self.dag.nodes[node], &mut self.now);
+        for producer in info.before.iter().filter(|edge| edge.data).map(|edge| self.issued[edge.from]) {
+            let pending = &mut now.pending[producer.queue as usize];
+            if producer.ticket > pending.awaited {
+                let in_order = self.waits.queues[producer.queue as usize].in_order;
+                pending.awaited = if in_order { producer.ticket } else { pending.issued };
             }
         }
-        self.time = toll.resume.max(self.time + toll.nops) + u32::from(info.timing.issue);
-        self.slot += toll.nops + u32::from(info.timing.fills);
-        self.issued[node] = Issued { slot: self.slot, ticket: 0, done: 0 };
+        let start = toll.resume.max(now.time + toll.nops);
+        now.time = start + u32::from(info.timing.issue);
+        now.slot += toll.nops + u32::from(info.timing.fills);
+        let mut issued = Issued { slot: now.slot, done: start + u32::from(info.timing.latency), queue: 0, ticket: 0 };
         if let Some(queue) = info.timing.queue {
-            let pending = &mut self.pending[queue as usize];
+            let pending = &mut now.pending[queue as usize];
             pending.issued += 1;
-            pending.done = pending.done.max(self.time + u32::from(info.timing.latency));
-            self.issued[node] = Issued { slot: self.slot, ticket: pending.issued, done: pending.done };
+            pending.done = pending.done.max(now.time + u32::from(info.timing.latency));
+            issued = Issued { done: pending.done, queue, ticket: pending.issued, ..issued };
         }
         if info.timing.issue > 0 {
-            self.running = info.timing.queue;
+            now.running = info.timing.queue;
         }
+        self.issued[node] = issued;
         toll
     }
 }

@@ -84,6 +84,16 @@ pub(super) struct NodeInfo {
     pub pin: Pin,
 }
 
+impl NodeInfo {
+    /// Whether its scarce results fit, read or not, given the pressure after it.
+    #[inline]
+    pub fn fits_scarce(&self, mut after: Load, capacity: Load) -> bool {
+        after -= self.births;
+        after += self.scarce;
+        self.scarce == Load::default() || after.excess(capacity) == 0
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct ValueInfo {
     pub load: Load,
@@ -235,20 +245,31 @@ impl Dag {
         below
     }
 
+    /// How often each value is read, counting the end of the block as a reader.
+    pub fn reads(&self) -> Table<Value, u32> {
+        self.values.iter().map(|value| value.readers.len() as u32 + u32::from(value.live_out)).collect()
+    }
+
+    /// Takes a node's reads off `unread`, and updates the pressure.
+    #[inline]
+    pub fn step(&self, node: Node, unread: &mut Table<Value, u32>, load: &mut Load) {
+        for &value in &self.nodes[node].reads {
+            unread[value] -= 1;
+            if unread[value] == 0 {
+                *load -= self.values[value].load;
+            }
+        }
+        *load += self.nodes[node].births;
+    }
+
     /// The pressure after each node of an order.
     pub fn profile(&self, order: &[Node]) -> Vec<Load> {
-        let mut unread: Table<Value, u32> =
-            self.values.iter().map(|value| value.readers.len() as u32 + u32::from(value.live_out)).collect();
-        let mut load = self.entering;
-        let step = |&node: &Node| {
-            for &value in &self.nodes[node].reads {
-                unread[value] -= 1;
-                load -= if unread[value] == 0 { self.values[value].load } else { Load::default() };
-            }
-            load += self.nodes[node].births;
+        let (mut unread, mut load) = (self.reads(), self.entering);
+        let after = |&node: &Node| {
+            self.step(node, &mut unread, &mut load);
             load
         };
-        order.iter().map(step).collect()
+        order.iter().map(after).collect()
     }
 
     /// The highest pressure of an order.

@@ -33,7 +33,7 @@ impl<'a> Frontier<'a> {
             ready: free().filter(|(_, node)| node.before.is_empty()).map(|(id, _)| id).collect(),
             load: dag.entering,
             waiting: dag.nodes.iter().map(|node| node.before.len() as u32).collect(),
-            unread: dag.values.iter().map(|value| value.readers.len() as u32 + u32::from(value.live_out)).collect(),
+            unread: dag.reads(),
             unwritten: std::array::from_fn(|file| free().map(|(_, node)| i32::from(node.scarce.0[file])).sum()),
         }
     }
@@ -55,8 +55,7 @@ impl<'a> Frontier<'a> {
 
     fn take(&mut self, node: Node) {
         let info = &self.dag.nodes[node];
-        self.load += self.change(node);
-        info.reads.iter().for_each(|&value| self.unread[value] -= 1);
+        self.dag.step(node, &mut self.unread, &mut self.load);
         if let Some(at) = self.ready.iter().position(|&ready| ready == node) {
             self.ready.swap_remove(at);
             self.unwritten.iter_mut().zip(info.scarce.0).for_each(|(left, units)| *left -= i32::from(units));
@@ -82,12 +81,9 @@ impl<'a> Frontier<'a> {
     }
 
     fn has_room(&self, node: Node) -> bool {
-        let info = &self.dag.nodes[node];
         let mut load = self.load;
         load += self.change(node);
-        load -= info.births;
-        load += info.scarce;
-        info.scarce == Load::default() || load.excess(self.capacity) == 0
+        self.dag.nodes[node].fits_scarce(load, self.capacity)
     }
 
     /// Whether a ready node can go next without a risk of locking up.

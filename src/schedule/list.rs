@@ -4,11 +4,10 @@
 //! is scheduled, then the rest in the base order", and takes a node early only if that stays within the limit. So it
 //! can always finish, and never needs more than the limit or the base order does.
 
-use super::clock::Clock;
+use super::clock::{Clock, Waits};
 use super::dag::{Dag, Load, Node};
 use super::frontier::Frontier;
 use crate::index::Table;
-use crate::target::Queue;
 
 /// How a list scheduler weighs its candidates.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +54,7 @@ impl Temper {
 /// A block with its base order.
 pub(super) struct Lister<'a> {
     dag: &'a Dag,
-    queues: &'a [Queue],
+    waits: Waits<'a>,
     base: &'a [Node],
     capacity: Load,
     limit: Load,
@@ -65,7 +64,7 @@ pub(super) struct Lister<'a> {
 }
 
 impl<'a> Lister<'a> {
-    pub fn new(dag: &'a Dag, queues: &'a [Queue], base: &'a [Node], capacity: Load, limit: Load) -> Self {
+    pub fn new(dag: &'a Dag, waits: Waits<'a>, base: &'a [Node], capacity: Load, limit: Load) -> Self {
         let mut place = Table::filled(base.len(), 0);
         let mut height = Table::<Node, f32>::filled(base.len(), 0.0);
         for (at, &node) in base.iter().enumerate().rev() {
@@ -80,11 +79,11 @@ impl<'a> Lister<'a> {
                 height[edge.from] = height[edge.from].max(height[node] + f32::from(latency));
             }
         }
-        Self { dag, queues, base, capacity, limit, place, height, profile: dag.profile(base) }
+        Self { dag, waits, base, capacity, limit, place, height, profile: dag.profile(base) }
     }
 
     pub fn schedule(&self, temper: Temper, random: &mut fastrand::Rng) -> Option<Vec<Node>> {
-        let (mut clock, mut profile) = (Clock::new(self.dag, self.queues), self.profile.clone());
+        let (mut clock, mut profile) = (Clock::new(self.dag, self.waits), self.profile.clone());
         let bias = |(node, height): (Node, &f32)| {
             temper.patience * self.place[node] as f32 - temper.height * height + temper.noise * random.f32()
         };
@@ -103,7 +102,8 @@ impl<'a> Lister<'a> {
             let rate = |node: Node| {
                 let (toll, queue) = (clock.toll(node), self.dag.nodes[node].timing.queue);
                 // A run that has begun is worth going on with; one that has not must begin some time.
-                let joins = queue.filter(|_| toll.run == 0.0).map_or(0.0, |queue| self.queues[queue as usize].run);
+                let joins =
+                    queue.filter(|_| toll.run == 0.0).map_or(0.0, |queue| self.waits.queues[queue as usize].run);
                 let hindrance = toll.nops as f32 + temper.wait * toll.wait + temper.stall * toll.stall - joins;
                 (hindrance + bias[node] + temper.thrift * f32::from(frontier.change(node).0[0]), node)
             };

@@ -8,23 +8,27 @@ mod dag;
 mod frontier;
 mod lean;
 mod list;
+mod polish;
 mod scarce;
 
-use clock::Clock;
+use clock::{Clock, Moment, Waits};
 use dag::{Dag, Load, Node};
 use list::{Lister, Temper};
+use polish::{Aim, Polisher};
 
 use crate::Map;
 use crate::index::Index;
-use crate::ir::Skeleton;
-use crate::mir::{Function, Liveness, Opcode, Pin, Reg, Registers, Role};
+use crate::ir::{BlockId, Skeleton};
+use crate::mir::{FileId, Function, Liveness, Opcode, Pin, Reg, Registers, Role};
 use crate::target::Backend;
 
 /// How hard to schedule, and how many registers to spend.
 #[derive(Clone, Copy, Debug)]
 pub struct Scheduling {
-    /// How many orders of each block are tried.
+    /// How many orders of each block the list scheduler tries.
     pub tries: u32,
+    /// How many moves for each instruction the local search tries.
+    pub moves: u32,
     /// How many levels of occupancy to give up.
     pub relax: usize,
     /// The share of the limit that is left free for what allocation wastes.
@@ -33,58 +37,122 @@ pub struct Scheduling {
     pub seed: u64,
 }
 
-/// Reorders every block of a function.
-pub fn schedule(skeleton: &Skeleton, backend: &dyn Backend, function: &mut Function, settings: Scheduling) {
+/// How far above a level of occupancy the pressure may be for a search for room to be worth its time.
+const WITHIN_REACH: f32 = 1.15;
+/// The share of a scalar file that is always left free. Vectors and alignment waste much of it.
+const SCALAR_MARGIN: f32 = 0.2;
+
+/// Reorders every block of a function, and returns the units of the first file that it means to stay within.
+pub fn schedule(skeleton: &Skeleton, backend: &dyn Backend, function: &mut Function, settings: Scheduling) -> u16 {
     let registers = backend.registers();
     let (liveness, mates) = (Liveness::new(skeleton, registers, function), phi_mates(function));
-    let capacity = Load(std::array::from_fn(|at| {
-        registers.files.get(at).filter(|file| file.scarce).map_or(i16::MAX / 2, |file| file.units as i16)
-    }));
-    let dags: Vec<Dag> =
-        function.blocks.ids().map(|block| Dag::new(backend, function, &liveness, block, &mates)).collect();
-    let bases: Vec<Option<Vec<Node>>> = dags.iter().map(|dag| lean::order(dag, capacity)).collect();
-    let peak = dags
-        .iter()
-        .zip(&bases)
-        .filter_map(|(dag, base)| Some(dag.peak(base.as_ref()?)))
-        .fold(Load::default(), Load::max);
-    let limit = limit(registers, peak, settings);
-    let mut random = fastrand::Rng::with_seed(settings.seed);
-    for ((dag, base), insts) in dags.iter().zip(&bases).zip(function.blocks.iter_mut()) {
-        let Some(base) = base else { continue };
-        let (lister, mut clock) =
-            (Lister::new(dag, backend.queues(), base, capacity, limit), Clock::new(dag, backend.queues()));
-        let mut best = (clock.cost(base), base.clone());
-        for attempt in 0..settings.tries.min(dag.nodes.len() as u32 * 2) {
-            if best.0 > 0.0
-                && let Some(order) = lister.schedule(Temper::of(attempt, &mut random), &mut random)
-            {
-                let cost = clock.cost(&order);
-                best = if cost < best.0 { (cost, order) } else { best };
-            }
-        }
-        *insts = best.1.into_iter().map(|node| std::mem::take(&mut insts[node.number()])).collect();
+    let scarce_units = |at: usize| registers.files.get(at).filter(|file| file.scarce).map(|file| file.units as i16);
+    let mut scheduler = Scheduler {
+        waits: Waits { queues: backend.queues(), interlock: backend.interlock() },
+        capacity: Load(std::array::from_fn(|at| scarce_units(at).unwrap_or(i16::MAX / 2))),
+        random: fastrand::Rng::with_seed(settings.seed),
+        settings,
+    };
+    let lean = |block| {
+        let dag = Dag::new(backend, function, &liveness, block, &mates);
+        lean::order(&dag, scheduler.capacity).map(|base| Block { id: block, dag, base })
+    };
+    let mut blocks: Vec<Block> = function.blocks.ids().filter_map(lean).collect();
+    scheduler.make_room(registers, &mut blocks);
+    let (step, limit) = limit(registers, peak(&blocks), settings);
+    for block in &blocks {
+        let insts = &mut function.blocks[block.id];
+        *insts =
+            scheduler.fastest(block, limit).into_iter().map(|node| std::mem::take(&mut insts[node.number()])).collect();
     }
     scarce::drop_repeats(registers, function);
+    step
 }
 
-/// The units of each file that scheduling may fill.
-fn limit(registers: &Registers, peak: Load, settings: Scheduling) -> Load {
-    let mut limit = Load::default();
-    for (id, file) in registers.files.entries() {
-        let mut steps = file.steps.iter().copied().filter(|&step| file.usable(step) as i16 >= peak.0[id.number()]);
-        let units = f32::from(file.usable(steps.nth(if id.0 == 0 { settings.relax } else { 0 }).unwrap_or(file.units)));
-        // Vectors and alignment waste more of a scalar file, and there is less to gain from filling it.
-        let margin = if file.scarce {
-            0.0
-        } else if id.0 == 0 {
-            settings.margin
-        } else {
-            settings.margin.max(0.2)
+/// A block that can be reordered, with an order that needs few registers.
+struct Block {
+    id: BlockId,
+    dag: Dag,
+    base: Vec<Node>,
+}
+
+fn peak(blocks: &[Block]) -> Load {
+    blocks.iter().map(|block| block.dag.peak(&block.base)).fold(Load::default(), Load::max)
+}
+
+struct Scheduler<'a> {
+    waits: Waits<'a>,
+    capacity: Load,
+    random: fastrand::Rng,
+    settings: Scheduling,
+}
+
+impl Scheduler<'_> {
+    /// Searches for leaner base orders, if the next level of occupancy is near.
+    fn make_room(&mut self, registers: &Registers, blocks: &mut [Block]) {
+        let peak = peak(blocks);
+        let mut steps = registers.files[FileId(0)].steps.iter().map(|&step| step as i16);
+        let goal = steps
+            .rfind(|&step| step < peak.0[0])
+            .filter(|&goal| f32::from(peak.0[0]) <= f32::from(goal) * WITHIN_REACH);
+        let Some(goal) =
+            goal.filter(|&goal| self.settings.relax == 0 && blocks.iter().all(|block| block.dag.entering.0[0] <= goal))
+        else {
+            return;
         };
-        limit.0[id.number()] = (units * (1.0 - margin)).round() as i16;
+        let mut limit = peak;
+        limit.0[0] = goal;
+        for block in blocks.iter_mut().filter(|block| block.dag.peak(&block.base).0[0] > goal) {
+            Polisher::new(&block.dag, self.waits, self.capacity, limit, Aim::Room).run(
+                &mut block.base,
+                4 * self.settings.moves,
+                &mut self.random,
+            );
+        }
     }
-    limit
+
+    fn fastest(&mut self, Block { dag, base, .. }: &Block, limit: Load) -> Vec<Node> {
+        let (lister, mut clock) =
+            (Lister::new(dag, self.waits, base, self.capacity, limit), Clock::new(dag, self.waits));
+        let mut best = (clock.cost(Moment::default(), base), base.clone());
+        let tries = self.settings.tries.min(base.len() as u32);
+        for attempt in 0..=tries {
+            let order = match attempt {
+                _ if best.0 <= 0.0 => break,
+                _ if attempt < tries => lister.schedule(Temper::of(attempt, &mut self.random), &mut self.random),
+                _ => {
+                    let mut order = best.1.clone();
+                    Polisher::new(dag, self.waits, self.capacity, limit, Aim::Speed).run(
+                        &mut order,
+                        self.settings.moves,
+                        &mut self.random,
+                    );
+                    Some(order)
+                }
+            };
+            if let Some(new) =
+                order.map(|order| (clock.cost(Moment::default(), &order), order)).filter(|new| new.0 < best.0)
+            {
+                best = new;
+            }
+        }
+        best.1
+    }
+}
+
+/// The level of occupancy to aim for, and the units of each file that scheduling may fill.
+fn limit(registers: &Registers, peak: Load, settings: Scheduling) -> (u16, Load) {
+    let (mut first, mut limit) = (0, Load::default());
+    for (id, file) in registers.files.entries().rev() {
+        let (relax, margin) = match id {
+            FileId(0) => (settings.relax, settings.margin),
+            _ => (0, if file.scarce { 0.0 } else { settings.margin.max(SCALAR_MARGIN) }),
+        };
+        let mut steps = file.steps.iter().copied().filter(|&step| file.usable(step) as i16 >= peak.0[id.number()]);
+        first = steps.nth(relax).unwrap_or(file.units);
+        limit.0[id.number()] = (f32::from(file.usable(first)) * (1.0 - margin)).round() as i16;
+    }
+    (first, limit)
 }
 
 /// For each source of a phi, the phi's value and its other sources.

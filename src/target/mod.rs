@@ -75,7 +75,7 @@ pub struct Timing {
     pub fills: u8,
     /// The queue that its results come back through, as an index into [`Backend::queues`].
     pub queue: Option<u8>,
-    /// The cycles until they do.
+    /// The cycles until its results can be read.
     pub latency: u16,
 }
 
@@ -142,6 +142,11 @@ pub trait Backend {
 
     /// Its queues.
     fn queues(&self) -> &[Queue];
+
+    /// The price of a cycle spent waiting for a result that is in no queue, in instructions.
+    fn interlock(&self) -> f32 {
+        0.0
+    }
 
     /// How an instruction spends time.
     fn timing(&self, function: &Function, inst: &Inst) -> Timing;

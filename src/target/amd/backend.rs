@@ -119,6 +119,10 @@ impl Backend for Shader<'_> {
         &self.queues
     }
 
+    fn interlock(&self) -> f32 {
+        self.model.queues.interlock
+    }
+
     fn timing(&self, _: &Function, inst: &Inst) -> Timing {
         let unit = machine::opcode(inst).map_or(Unit::Salu, |op| op.class());
         let (latency, issue) = stats::cycles(unit, self.chip);

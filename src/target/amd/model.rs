@@ -45,6 +45,7 @@ pub struct Queues {
     pub wait: f32,
     pub stall: f32,
     pub run: f32,
+    pub interlock: f32,
 }
 
 /// The limits of the passes after allocation.
