@@ -5,12 +5,12 @@
   (iadd (iadd (ishl a 3) 4) (iadd (ishl a 3) b)))
 
 ; A common factor.
-(kernel factor (divergent f32 a b c)
-  (fadd (fmul a b) (fmul a c)))
+(kernel factor (divergent f32 s a b x y)
+  (fadd (fmul (fmul s a) x) (fmul (fmul s b) y)))
 
 ; The same may not be rearranged when it is exact.
-(kernel no-factor (divergent f32 a b c)
-  (exact (fadd (fmul a b) (fmul a c))))
+(kernel no-factor (divergent f32 s a b x y)
+  (exact (fadd (fmul (fmul s a) x) (fmul (fmul s b) y))))
 
 ; On AMD a derivative's lane move folds into the subtraction, as DPP.
 (kernel slope (divergent f32 x)

@@ -188,12 +188,12 @@ fn the_example_kernels_compile_and_show_their_features() {
             let kernel = run["kernels"].as_array().unwrap().iter().find(|kernel| kernel["name"] == name).unwrap();
             kernel["body"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect::<Vec<_>>()
         };
+        assert!(body("factor").len() == 3 && body("no-factor").len() > 3, "{gpu}: {:?}", body("factor"));
         if gpu == Gpu::A750 {
             assert_eq!(body("tint"), [""; 0]);
         } else {
             assert_eq!(body("shared-shift").len(), 2, "{:?}", body("shared-shift"));
             assert!(body("slope").iter().any(|line| line.contains("quad_perm") && !line.starts_with("v_mov")));
-            assert_eq!((body("factor").len(), body("no-factor").len()), (2, 3));
         }
     }
 }
