@@ -1,5 +1,6 @@
 #version 460
-// Double-precision arithmetic, which a750 lacks.
+// Double-precision arithmetic.
+// Targets: navi21 vega10
 
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer In { double src[]; };
