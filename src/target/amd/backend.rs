@@ -20,6 +20,16 @@ const VECTOR_MEMORY: u8 = 0;
 const SCALAR_MEMORY: u8 = 1;
 const LDS: u8 = 2;
 
+impl Shader<'_> {
+    /// The block in which whole-quad mode ends, if it begins and need not last.
+    fn quads_end(&self, skeleton: &Skeleton, function: &Function) -> Option<BlockId> {
+        let ends = self.may_have_helpers()
+            && quads::needed(function)
+            && quads::must_end(function, self.model.features.skip_helpers);
+        ends.then(|| quads::end_block(skeleton, function))
+    }
+}
+
 impl Backend for Shader<'_> {
     fn has(&self, name: &str) -> bool {
         use launch::amd::{Denormals, Rounding};
@@ -100,8 +110,8 @@ impl Backend for Shader<'_> {
 
     fn before_scheduling(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()> {
         fuse::carries(function);
-        let has_helpers = self.may_have_helpers() && quads::needed(function);
-        masks::add(self.chip, skeleton, function, self.starts_full, has_helpers)?;
+        let quads_end = self.quads_end(skeleton, function);
+        masks::add(self.chip, skeleton, function, self.starts_full, quads_end)?;
         merges::rewrite(self.chip, skeleton, function);
         let interpolates =
             |inst: &Inst| machine::opcode(inst).is_some_and(|op| op.has(Trait::ReadsM0) && op.class().is_valu());
@@ -128,6 +138,10 @@ impl Backend for Shader<'_> {
         let (latency, issue) = stats::cycles(unit, self.chip);
         let (queue, latency) = match unit {
             Unit::Vmem => (Some(VECTOR_MEMORY), stats::VECTOR_MEMORY_LATENCY),
+            // A descriptor and a variable offset
+            Unit::Smem if inst.operands.len() == 5 && inst.operands[4].reg().is_some() => {
+                (Some(SCALAR_MEMORY), stats::SCALAR_MISS_LATENCY)
+            }
             Unit::Smem => (Some(SCALAR_MEMORY), stats::SCALAR_CACHE_LATENCY),
             Unit::Lds => (Some(LDS), stats::LDS_LATENCY),
             _ => (None, latency),
@@ -157,7 +171,7 @@ impl Backend for Shader<'_> {
 
     fn before_allocation(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()> {
         if self.may_have_helpers() && quads::needed(function) {
-            quads::add(self.chip, skeleton, function);
+            quads::add(self.chip, function, self.quads_end(skeleton, function));
         }
         Ok(())
     }

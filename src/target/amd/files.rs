@@ -68,7 +68,8 @@ fn kept_back(chip: Chip) -> u16 {
 }
 
 /// The files and classes of a chip. A workgroup's waves must fit one compute unit, which may limit the VGPRs.
-pub fn registers(chip: Chip, workgroup_size: u32) -> Registers {
+/// A shader that `exports_early` must wait before it overwrites what it has exported, so it avoids reusing registers.
+pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool) -> Registers {
     let (file, granule, most_waves) = stats::vgpr_file(chip);
     let fewest_waves =
         workgroup_size.div_ceil(chip.wave_size).div_ceil(chip.generation.pick(4, 2)).clamp(1, most_waves);
@@ -80,7 +81,7 @@ pub fn registers(chip: Chip, workgroup_size: u32) -> Registers {
 
     let mut registers = Registers::default();
     let mut file = |name, units, file: File| registers.files.push(File { name, units, ..file });
-    let vector = file("VGPRs", vgprs, File { per_lane: true, steps, ..File::default() });
+    let vector = file("VGPRs", vgprs, File { per_lane: true, steps, rotate: exports_early, ..File::default() });
     let scalar =
         file("SGPRs", vcc_end, File { reserved: std::iter::once(sgprs..Reg::VCC).collect(), ..File::default() });
     let scc = file("SCC", 1, File { scarce: true, ..File::default() });

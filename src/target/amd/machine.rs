@@ -27,6 +27,8 @@ pub mod resource {
     pub const PC: u32 = 512;
     /// The VGPRs that the halves of a wave share.
     pub const SHARED: u32 = 1024;
+    /// Read by a load whose result no helper lane needs.
+    pub const SKIPS_HELPERS: u32 = 2048;
 }
 
 spelled! {

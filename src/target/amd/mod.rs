@@ -102,7 +102,7 @@ impl Isa for Amd {
     fn open(&self, input: &Input, exact: bool) -> Result<(Program, Box<dyn Backend + '_>)> {
         let (shader, interface) = (&input.shader, Interface::of(input)?);
         let chip = Chip { generation: self.generation, wave_size: interface.wave_size };
-        let (program, payloads) = import::read(input, &interface, chip, self.model.features, exact)?;
+        let (program, payloads) = import::read(input, &interface, chip, &self.model, exact)?;
         let lanes = import::workgroup_size(shader, &interface);
         let prices = self.model.queues;
         let queue = |in_order| Queue { in_order, wait: prices.wait, stall: prices.stall, run: prices.run };
@@ -110,7 +110,7 @@ impl Isa for Amd {
             chip,
             model: &self.model,
             payloads,
-            registers: files::registers(chip, lanes),
+            registers: files::registers(chip, lanes, shader.stage == nir::Stage::Vertex),
             queues: [queue(true), queue(false), Queue { run: 0.0, ..queue(true) }],
             float_mode: float_mode(shader),
             starts_full: import::starts_full(shader, &interface),

@@ -14,6 +14,7 @@ pub struct Model {
     pub extras: Extras,
     pub queues: Queues,
     pub late: Late,
+    pub loads: Loads,
     /// The prices again, by [`Class`].
     #[serde(skip)]
     by_class: Vec<f32>,
@@ -28,6 +29,7 @@ pub struct Features {
     pub sdwa: bool,
     pub mixed_precision: bool,
     pub cmpx: bool,
+    pub skip_helpers: bool,
 }
 
 /// What is added to the price of an instruction's class.
@@ -46,6 +48,12 @@ pub struct Queues {
     pub stall: f32,
     pub run: f32,
     pub interlock: f32,
+}
+
+/// The limits on scalar loads.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Loads {
+    pub spare_bytes: u32,
 }
 
 /// The limits of the passes after allocation.

@@ -5,11 +5,12 @@
 //! here the branches tell.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use serde::Serialize;
 
 use super::fetch::related;
-use super::isa::{Chip, Class, Format, Inst, Operand, Program, Reg, op};
+use super::isa::{Chip, Class, Inst, Operand, Program, Reg, op};
 use super::waits::{self, Counts};
 
 /// The figures of one program.
@@ -166,6 +167,8 @@ pub(super) fn cycles(class: Class, chip: Chip) -> (i32, i32) {
 pub(super) const VECTOR_MEMORY_LATENCY: i32 = 320;
 /// The cycles that a scalar load takes if it hits the cache.
 pub(super) const SCALAR_CACHE_LATENCY: i32 = 30;
+/// The cycles that it takes if it misses.
+pub(super) const SCALAR_MISS_LATENCY: i32 = 200;
 /// The cycles that a load from LDS takes.
 pub(super) const LDS_LATENCY: i32 = 20;
 
@@ -179,7 +182,7 @@ fn memory_latency(inst: &Inst) -> i32 {
         Class::Smem if inst.srcs[1] == Operand::Off || inst.srcs[0].reg().is_some_and(|base| base.size == 2) => {
             SCALAR_CACHE_LATENCY
         }
-        Class::Smem => 200,
+        Class::Smem => SCALAR_MISS_LATENCY,
         Class::Vmem => VECTOR_MEMORY_LATENCY,
         _ => 0,
     }
@@ -252,41 +255,58 @@ impl Clock {
 /// How often each block runs: loops 8, 4, then 2 times by depth, a side of a uniform branch half the time, and a side of a
 /// divergent one three times in four.
 fn frequencies(program: &Program) -> Vec<f64> {
-    let count = program.blocks.len();
-    let (mut frequency, mut depth) = (vec![1.0; count], vec![0; count]);
-    let loops = program.loops();
-    for block in loops.iter().cloned().flatten() {
-        frequency[block] *= [8.0, 4.0, 2.0][depth[block].min(2)];
-        depth[block] += 1;
-    }
-    let last = |block: usize| program.blocks[block].last();
-    let is_end = |block: usize| last(block).is_some_and(|inst| inst.op == op!("s_endpgm"));
-    let main_end = (0..count).rfind(|&block| is_end(block) && !is_early_exit(program, block)).unwrap_or(count);
+    let (count, loops, predecessors) = (program.blocks.len(), program.loops(), program.predecessors());
+    // Mesa puts the end of a loop's body before its head, and enters past it.
+    let head = |body: &Range<usize>| {
+        body.clone().find(|&block| predecessors[block].iter().any(|&from| from < body.start)).unwrap_or(body.start)
+    };
+    let heads: Vec<usize> = loops.iter().map(head).collect();
+    let left = |from: usize, to: usize| loops.iter().position(|body| body.contains(&from) && !body.contains(&to));
+    let is_jump_out = |block: usize| program.successors(block).all(|next| left(block, next).is_some());
+    // The share of the waves that reach each block, were no loop to repeat.
+    let (mut share, mut exited) = (vec![0.0; count], vec![false; loops.len()]);
+    share[0] = 1.0;
     for block in 0..count {
-        let Some((branch, target)) = last(block).and_then(|inst| Some((inst, inst.target()?))) else { continue };
-        let leaves =
-            |target: usize| target > main_end || loops.iter().any(|body| body.contains(&block) && target >= body.end);
-        if target <= block || leaves(target) || branch.op == op!("s_branch") {
+        if let Some(at) = (0..loops.len()).find(|&at| (loops[at].start..heads[at]).contains(&block)) {
+            share[block] = share[heads[at]];
             continue;
         }
-        // A jump at the end of the first side passes over the second.
-        let jump = last(target - 1).filter(|inst| inst.op == op!("s_branch")).and_then(Inst::target);
-        let end = jump.filter(|&end| end > target && !leaves(end)).unwrap_or(target);
-        let divergent = branch.op == op!("s_cbranch_execz");
-        frequency[block + 1..if divergent { target } else { end }]
-            .iter_mut()
-            .for_each(|side| *side *= if divergent { 0.75 } else { 0.5 });
+        let next: Vec<usize> = program.successors(block).collect();
+        let is_rare = |to: usize| {
+            to <= block
+                || left(block, to).is_some()
+                || is_early_exit(program, to)
+                || left(to, count).is_some() && is_jump_out(to)
+        };
+        let divergent = program.blocks[block].last().is_some_and(|inst| inst.op == op!("s_cbranch_execz"));
+        for (side, &to) in next.iter().enumerate().filter(|&(_, &to)| to > block) {
+            share[to] += match left(block, to) {
+                Some(at) if std::mem::replace(&mut exited[at], true) => 0.0,
+                Some(at) => share[heads[at]],
+                None if is_early_exit(program, to) => 1.0 - share[to],
+                None if next.len() == 1 || is_rare(next[1 - side]) => share[block],
+                None => share[block] * if divergent { [0.75, 0.25][side] } else { 0.5 },
+            };
+        }
     }
-    frequency
+    let mut depth = vec![0; count];
+    for block in loops.iter().cloned().flatten() {
+        share[block] *= [8.0, 4.0, 2.0][depth[block].min(2)];
+        depth[block] += 1;
+    }
+    share
 }
 
 /// Whether a block only ends a wave whose lanes are all discarded.
 fn is_early_exit(program: &Program, block: usize) -> bool {
-    let idle = |inst: &Inst| match inst.op.format(program.chip.generation) {
-        Some(Format::Exp) => inst.srcs.iter().all(|&src| src == Operand::Off),
-        _ => !inst.class().is_vector(),
-    };
-    block > 0 && program.successors(block - 1).all(|next| next != block) && program.blocks[block].iter().all(idle)
+    let rest = || program.blocks[block..].iter().flatten();
+    let is_null_export =
+        |inst: &Inst| inst.class() == Class::Export && inst.srcs.iter().all(|&src| src == Operand::Off);
+    let ends = |inst: &Inst| inst.op == op!("s_endpgm");
+    block + 2 >= program.blocks.len()
+        && rest().any(is_null_export)
+        && program.blocks[..block].iter().flatten().any(ends)
+        && rest().filter(|inst| ends(inst)).count() == 1
 }
 
 fn timing(program: &Program, waves: u32, workgroup_size: Option<u32>) -> (u32, u32) {

@@ -27,13 +27,19 @@ struct Walker<'a> {
     skeleton: &'a Skeleton,
     function: &'a mut Function,
     stack: Vec<Level>,
-    /// Whether exec changes at the top level without a branch, as it does when whole-quad mode ends.
-    unsteady: bool,
+    /// The block in which exec changes because whole-quad mode ends.
+    quads_end: Option<BlockId>,
 }
 
 /// Adds the pseudo-instructions. `full` says that every lane is active at the start.
-pub fn add(chip: Chip, skeleton: &Skeleton, function: &mut Function, full: bool, has_helpers: bool) -> Result<()> {
-    let mut walker = Walker { chip, skeleton, function, stack: vec![], unsteady: has_helpers };
+pub fn add(
+    chip: Chip,
+    skeleton: &Skeleton,
+    function: &mut Function,
+    full: bool,
+    quads_end: Option<BlockId>,
+) -> Result<()> {
+    let mut walker = Walker { chip, skeleton, function, stack: vec![], quads_end };
     walker.list(&skeleton.body, full.then_some(Source::Imm(u32::MAX)))
 }
 
@@ -101,12 +107,11 @@ impl Walker<'_> {
     fn list(&mut self, list: &[Region], mut known: Option<Source>) -> Result<()> {
         for (at, region) in list.iter().enumerate() {
             let around = || (Region::last(&list[..at]), Region::first(&list[at + 1..]));
-            if self.unsteady && self.stack.is_empty() {
-                known = None;
-            }
+
             match region {
                 Region::Block(block) => {
-                    known = known.filter(|_| !discards(self.function, &list[at..=at]));
+                    known =
+                        known.filter(|_| !discards(self.function, &list[at..=at]) && self.quads_end != Some(*block));
                     self.block(*block)?;
                 }
                 Region::If { divergent, then, otherwise, .. } => {

@@ -24,6 +24,14 @@ struct Targets {
     exit: Label,
 }
 
+/// Where a wave goes once no lane is alive. Its last export tells the hardware so by an empty exec.
+#[derive(Clone, Copy)]
+struct EarlyExit {
+    /// For a wave that still has helper lanes active.
+    clear: Label,
+    empty: Label,
+}
+
 struct Unfolder<'a> {
     skeleton: &'a Skeleton,
     function: &'a Function,
@@ -34,7 +42,7 @@ struct Unfolder<'a> {
     loops: Vec<Targets>,
     /// Where to go when exec is empty, innermost last.
     skips: Vec<Label>,
-    early_exit: Option<Label>,
+    early_exit: Option<EarlyExit>,
     /// Whether exec may be empty once the next block has restored it.
     after_restore: bool,
 }
@@ -55,8 +63,10 @@ pub fn unfold(skeleton: &Skeleton, function: &Function, converter: &Converter, p
     this.block(BlockId::PREAMBLE)?;
     this.list(&skeleton.body)?;
     this.push(Inst::new(op!("s_endpgm"), &[], &[]));
-    if let Some(label) = this.early_exit {
-        this.bind(label);
+    if let Some(EarlyExit { clear, empty }) = this.early_exit {
+        this.bind(clear);
+        this.mask_op(op!("s_mov_b64"), this.exec(), &[Operand::ZERO]);
+        this.bind(empty);
         this.push(
             Inst::new(op!("exp"), &[], &[Operand::Off; 4])
                 .with(Mod::Target, NULL_EXPORT)
@@ -277,23 +287,24 @@ impl Unfolder<'_> {
         let (exec, condition, sense) = (self.exec(), self.converter.mask(inst, 0), inst.data[0] == 0);
         let (has_helpers, last) = (inst.data[2] != 0, inst.operands.len() - 1);
         let stays_as_helper = has_helpers && inst.data[1] != 0;
-        let end = self.early_exit.unwrap_or_else(|| self.label());
+        let end = self.early_exit.unwrap_or_else(|| EarlyExit { clear: self.label(), empty: self.label() });
         self.early_exit = Some(end);
         let outermost = if last == 0 { exec } else { self.converter.reg(inst.results[inst.results.len() - 1]) };
         let before = if last == 0 { exec.into() } else { self.converter.mask(inst, last) };
         if last == usize::from(has_helpers) && (stays_as_helper || last == 0) {
             self.filter(outermost, before, condition, !sense);
-            self.jump(if last == 0 { op!("s_cbranch_execz") } else { op!("s_cbranch_scc0") }, end);
+
             if stays_as_helper {
                 // Quads with no live lane left have nothing to help.
                 self.mask_op(op!("s_wqm_b64"), exec, &[outermost.into()]);
             }
+            self.jump(op!("s_cbranch_execz"), end.empty);
             return;
         }
         let lanes = self.converter.reg(inst.results[1]);
         self.filter(lanes, exec.into(), condition, sense);
         self.update(inst, if stays_as_helper { last } else { 1 }, lanes.into());
-        self.jump(op!("s_cbranch_scc0"), end);
+        self.jump(op!("s_cbranch_scc0"), end.clear);
         if !stays_as_helper {
             self.filter(exec, exec.into(), lanes.into(), false);
             self.skip_if_empty();

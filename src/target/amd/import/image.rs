@@ -159,7 +159,8 @@ impl Reader<'_> {
             && level.is_empty()
             && across.is_empty()
             && self.input.shader.stage == Stage::Fragment;
-        let helpers = if derives && kept.is_empty() { resource::HELPERS } else { 0 };
+        let helpers = if derives && kept.is_empty() { resource::HELPERS } else { 0 }
+            | if tex.skip_helpers { resource::SKIPS_HELPERS } else { 0 };
         let descriptor_word = args[1];
         args.extend(addresses);
         let mut values = self.load_channels(

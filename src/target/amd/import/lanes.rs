@@ -46,7 +46,15 @@ impl Reader<'_> {
             }
             "mbcnt_amd" => {
                 let (words, addend) = (self.mask_words(intrinsic.src(0)?, b)?, sized_source(intrinsic, 1, 32, b)?);
-                self.count_below(&words, addend, b)
+                if words.iter().all(|&word| b.constant_of(word) == Some(u32::MAX.into()))
+                    && b.constant_of(addend).is_none()
+                {
+                    // The lane's own number is often wanted again, and its bound helps whatever uses the sum.
+                    let own = self.lane_number(b);
+                    b.alu(Op::Iadd, &[own, addend])
+                } else {
+                    self.count_below(&words, addend, b)
+                }
             }
             "vote_any" | "vote_all" | "quad_vote_any" | "quad_vote_all" => {
                 let flip =

@@ -262,7 +262,12 @@ impl Reader<'_> {
                 address.mods.extend([(Mod::Idxen, index.is_some().into()), (Mod::Offen, offset.is_some().into())]);
                 address
             }
-            Space::Scalar { base, offset } => {
+            Space::Scalar { mut base, mut offset } => {
+                if let (&[low, high], None, 0) = (&base[..], offset, excess(SCALAR_OFFSET))
+                    && let Some(shared) = self.shared_base(low, high, b)
+                {
+                    (base, offset) = (shared, Some(low));
+                }
                 let (offset, count) = (add(b, offset, SCALAR_OFFSET), base.len());
                 let slots = [Slot::Scalar(count as u8), offset.map_or(Slot::Off, |_| Slot::Scalar(1))];
                 address(
@@ -341,6 +346,20 @@ impl Reader<'_> {
     }
 
     fn load(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
+        if let (Some((number, span)), Space::Scalar { offset: None, .. }) = (self.spans.of(def), &access.space) {
+            if !self.spans.loaded.contains_key(&number) {
+                let (name, skipped) =
+                    (access.space.mnemonic(false, span.len() as u32), span.start.wrapping_sub(access.bytes));
+                let (template, args) = self.placed(access, &name, skipped, span.len() as u32 / 4, b)?;
+                let words = self.inst(template, Manner::load(def), &args, b);
+                self.spans.loaded.insert(number, words);
+            }
+            let place = |(start, &value): (u32, &ValueId)| {
+                Some(Piece { start: start.checked_sub(access.bytes)?, bytes: 4, value })
+            };
+            let pieces: Vec<Piece> = span.step_by(4).zip(&self.spans.loaded[&number]).filter_map(place).collect();
+            return Ok((0..def.components.into()).map(|at: u32| words::bytes_at(b, &pieces, 4 * at, 4)).collect());
+        }
         let (size, read) = (u32::from(def.bits.max(8) / 8), self.read_mask(def));
         let (mut start, end) =
             (read.trailing_zeros().min(def.components.into()) * size, (32 - read.leading_zeros()) * size);

@@ -3,6 +3,7 @@
 mod image;
 mod lanes;
 mod memory;
+mod scalar_loads;
 mod stage;
 mod wide;
 mod words;
@@ -10,7 +11,7 @@ mod words;
 use super::files::loc;
 use super::isa::{self, Chip, Inst};
 use super::machine::shape;
-use super::model::Features;
+use super::model::{Features, Model};
 use super::select::calls::Payload;
 use super::select::template::{Slot, Template};
 use crate::capture::Input;
@@ -44,7 +45,7 @@ pub fn read(
     input: &Input,
     interface: &Interface,
     chip: Chip,
-    features: Features,
+    model: &Model,
     exact: bool,
 ) -> Result<(Program, Vec<Payload>)> {
     let shader = &input.shader;
@@ -67,8 +68,19 @@ pub fn read(
     let whole = shader.blocks().into_iter().filter(|block| !block.divergent && starts_full(shader, interface));
     let in_full_wave = whole.flat_map(|block| &block.instrs).filter_map(|instr| Some(instr.def?.id)).collect();
     let definitions = shader.definitions();
-    let mut reader =
-        Reader { input, interface, chip, features, definitions, components_read, in_full_wave, payloads: vec![] };
+    let mut reader = Reader {
+        input,
+        interface,
+        chip,
+        features: model.features,
+        definitions,
+        components_read,
+        in_full_wave,
+        payloads: vec![],
+        scaled: Map::default(),
+        spans: Default::default(),
+    };
+    reader.plan_spans(model.loads.spare_bytes);
     let program = ir::import(&shader.body, exact, &mut reader)?;
     Ok((program, reader.payloads))
 }
@@ -97,6 +109,9 @@ struct Reader<'a> {
     /// The values that are computed with every lane active.
     in_full_wave: Set<nir::ValueId>,
     payloads: Vec<Payload>,
+    /// The 64-bit values that are a word times a constant.
+    scaled: Map<ValueId, wide::Scaled>,
+    spans: scalar_loads::Spans,
 }
 
 /// How a call's results vary, and how free it is to move.

@@ -11,9 +11,50 @@ use crate::target::amd::select::template::{Slot, Template};
 
 const SIGN: u32 = 1 << 31;
 
+/// The product of a word, extended to 64 bits, and a constant.
+#[derive(Clone, Copy)]
+pub struct Scaled {
+    index: ValueId,
+    signed: bool,
+    stride: u32,
+}
+
+/// The word that a 64-bit value extends, and whether it does so by its sign.
+fn extended(b: &mut Builder, value: ValueId) -> Option<(ValueId, bool)> {
+    let [low, high] = b.words(value)[..] else { return None };
+    if b.constant_of(high) == Some(0) {
+        Some((low, false))
+    } else {
+        (with_constant(b, Op::Ishr, low, 31) == high).then_some((low, true))
+    }
+}
+
 impl Reader<'_> {
     /// The value of an operation with a 64-bit operand or result, unless it is the same on each half.
     pub(super) fn wide(&mut self, op: Op, flags: Flags, args: &[ValueId], b: &mut Builder) -> Option<ValueId> {
+        for (&x, &y) in args.iter().zip(args.iter().rev()).filter(|_| op == Op::Iadd) {
+            if let Some(&Scaled { index, signed, stride }) = self.scaled.get(&x) {
+                // The address of an array's element takes one instruction.
+                let name = if signed { "v_mad_i64_i32" } else { "v_mad_u64_u32" };
+                return self.on_pairs(name, &[index, b.constant(32, stride.into()), y], u32::MAX, b);
+            }
+        }
+        let value = self.by_halves(op, flags, args, b)?;
+        let factor = match op {
+            Op::Ishl => b.constant_of(args[1]).map(|by| (args[0], 1 << (by % 64))),
+            Op::Imul => args.iter().zip(args.iter().rev()).find_map(|(&x, &y)| Some((x, b.constant_of(y)?))),
+            _ => None,
+        };
+        if let Some((word, stride @ 2..0x8000_0000)) = factor
+            && b.uniformity(word) == Uniformity::Divergent
+            && let Some((index, signed)) = extended(b, word)
+        {
+            self.scaled.insert(value, Scaled { index, signed, stride: stride as u32 });
+        }
+        Some(value)
+    }
+
+    fn by_halves(&mut self, op: Op, flags: Flags, args: &[ValueId], b: &mut Builder) -> Option<ValueId> {
         let words: Vec<Values> = args.iter().map(|&arg| b.words(arg)).collect();
         let (x, from) = (&words[0], b.bits(args[0]));
         let y = words.get(1).unwrap_or(x);

@@ -65,10 +65,14 @@ fn improve(program: &mut Program, block: usize, skip_cycles: u32) -> bool {
     let passed =
         only(block + 1).filter(|next| next.op == op!("s_branch") && target == block + 2).and_then(Inst::target);
     let entered = |next: usize| blocks.iter().any(|other| other.last().and_then(Inst::target) == Some(next));
-    let known_empty = || blocks[block].iter().nth_back(1).is_some_and(|inst| clears_exec(inst, chip));
-    let replacement = if target > block
-        && (between().next().is_none()
-            || skips && idle_cycles(between(), target, chip).is_some_and(|cycles| cycles <= skip_cycles))
+    let known_exec = blocks[block]
+        .iter()
+        .rfind(|inst| inst.writes_reg(chip, chip.exec()))
+        .and_then(|inst| constant_exec(inst, chip));
+    let replacement = if skips && known_exec.is_some_and(|lanes| lanes != 0)
+        || target > block
+            && (between().next().is_none()
+                || skips && idle_cycles(between(), target, chip).is_some_and(|cycles| cycles <= skip_cycles))
     {
         None
     } else if let Some(onward) =
@@ -78,7 +82,7 @@ fn improve(program: &mut Program, block: usize, skip_cycles: u32) -> bool {
     } else if let (Some(opposite), Some(far)) = (opposite(branch), passed.filter(|_| !entered(block + 1))) {
         program.blocks[block + 1].clear();
         Some(Inst::immediate(opposite, far as u32))
-    } else if skips && known_empty() {
+    } else if skips && known_exec == Some(0) {
         Some(Inst::immediate(op!("s_branch"), target as u32))
     } else if branch == op!("s_branch") && only(target).is_some_and(|next| next.op == op!("s_endpgm")) {
         only(target).cloned()
@@ -90,8 +94,9 @@ fn improve(program: &mut Program, block: usize, skip_cycles: u32) -> bool {
     true
 }
 
-fn clears_exec(inst: &Inst, chip: Chip) -> bool {
-    inst.op.name().starts_with("s_mov_b") && inst.defs[0] == chip.exec() && inst.srcs[0].value() == Some(0)
+/// The constant that an instruction moves to exec.
+fn constant_exec(inst: &Inst, chip: Chip) -> Option<u32> {
+    (inst.op.name().starts_with("s_mov_b") && inst.defs[0] == chip.exec()).then(|| inst.srcs[0].value())?
 }
 
 /// The cycles that some instructions take with no lane active, if they are harmless so.
@@ -118,5 +123,5 @@ fn stays_empty(inst: &Inst, chip: Chip) -> bool {
     let narrows = (inst.op.has_part("and") || inst.op.has_part("andn2")) && inst.srcs[0] == chip.exec().into();
     narrows
         || inst.op.has_part("saveexec") && (inst.op.has_part("and") || inst.op.has_part("andn1"))
-        || clears_exec(inst, chip)
+        || constant_exec(inst, chip) == Some(0)
 }

@@ -25,6 +25,7 @@ pub fn improve(program: &mut Program, cmpx: bool) {
             }
             here.drop_save();
             here.narrow_directly();
+            here.use_constants();
             if cmpx && here.compare_into_exec() {
                 at -= 1;
             } else if here.already_masked() {
@@ -207,6 +208,30 @@ impl Site<'_> {
                 self.insts[writer].op = for_masks(flipped, self.chip);
                 self.insts[self.at] = Inst::new(for_masks(op!("s_mov_b64"), self.chip), &[exec], &[exec.into()]);
             }
+        }
+    }
+
+    /// Reads the constant that a move has just put in a mask, and then does without an `and` with all ones.
+    fn use_constants(&mut self) {
+        if !self.is(op!("s_mov_b64")) && !self.is(op!("s_and_b64")) {
+            return;
+        }
+        for at in 0..self.inst().srcs.len() {
+            let Some(reg) = self.inst().srcs[at].reg() else { continue };
+            let Some(writer) = self.writer(reg).map(|writer| &self.insts[writer]) else { continue };
+            if writer.op == for_masks(op!("s_mov_b64"), self.chip)
+                && writer.defs[0] == reg
+                && matches!(writer.srcs[0], Operand::Inline(_))
+            {
+                self.insts[self.at].srcs[at] = writer.srcs[0];
+            }
+        }
+        let all = Operand::word(u32::MAX);
+        if let (&[x, y], false) = (&self.inst().srcs[..], self.live.has_scc())
+            && (x == all || y == all)
+        {
+            self.insts[self.at] =
+                Inst::new(for_masks(op!("s_mov_b64"), self.chip), &self.inst().defs, &[if x == all { y } else { x }]);
         }
     }
 
