@@ -26,6 +26,8 @@ pub(super) struct Budgets {
     pub shifts: u32,
     /// Orders of register assignment.
     pub assignments: u32,
+    /// Sweeps of the target's search on the best allocated program.
+    pub polish: u32,
 }
 
 /// The level that each effort adds to those of the efforts below it, so that more effort never gives a worse result.
@@ -40,6 +42,7 @@ const LEVELS: [Budgets; 4] = [
         schedules: 3,
         shifts: 0,
         assignments: 4,
+        polish: 30,
     },
     Budgets {
         rounds: 3,
@@ -51,6 +54,7 @@ const LEVELS: [Budgets; 4] = [
         schedules: 5,
         shifts: 8,
         assignments: 6,
+        polish: 60,
     },
     Budgets {
         rounds: 5,
@@ -62,6 +66,7 @@ const LEVELS: [Budgets; 4] = [
         schedules: 16,
         shifts: 50,
         assignments: 12,
+        polish: 600,
     },
     Budgets {
         rounds: 8,
@@ -73,6 +78,7 @@ const LEVELS: [Budgets; 4] = [
         schedules: 60,
         shifts: 200,
         assignments: 40,
+        polish: 6000,
     },
 ];
 

@@ -26,6 +26,9 @@ const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
 /// How many readers some classes have in one promising program.
 type Hint = Vec<(Class, u32)>;
 
+/// The best allocated function of one level of effort, with its rating.
+type Leader = Option<(f64, Function)>;
+
 pub(super) struct Search<'a> {
     pub compiler: &'a Compiler,
     pub program: &'a Program,
@@ -76,7 +79,7 @@ impl Search<'_> {
         let mut pricing = Pricing { loop_weight, surcharges: [0.0; MOST_LOCATIONS] };
         for _ in 0..SURCHARGE_ROUNDS {
             let choices = Choices::new(view, self.backend, pricing)?;
-            let (mut overdrawn, mut built) = (None, false);
+            let (mut overdrawn, mut built, mut leader) = (None, false, None);
             for attempt in 0..budgets.extractions {
                 let solution =
                     self.extract(view, &choices, hints.get(attempt % hints.len().max(1)), budgets, attempt as u64)?;
@@ -87,10 +90,24 @@ impl Search<'_> {
                 match self.backend.overdrawn(&function) {
                     Some(loc) => overdrawn = Some(loc),
                     None => {
-                        self.back_end(&function, budgets, attempt as u64, usize::from(attempt % 3 == 2), best);
+                        self.back_end(
+                            &function,
+                            budgets,
+                            attempt as u64,
+                            usize::from(attempt % 3 == 2),
+                            &mut leader,
+                            best,
+                        );
                         built = true;
                     }
                 }
+            }
+            match leader
+                .and_then(|(_, function)| self.backend.polish(&self.program.skeleton, &function, budgets.polish))
+            {
+                Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled),
+                Some(Err(error)) => best.fail(error),
+                None => {}
             }
             match overdrawn.filter(|_| !built).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
                 Some(surcharge) => *surcharge = (*surcharge * 2.0).max(0.25),
@@ -130,12 +147,25 @@ impl Search<'_> {
 
     /// Schedules, allocates and encodes a function. While allocation misses the occupancy that scheduling aimed for,
     /// it is left more room.
-    fn back_end(&self, function: &Function, budgets: Budgets, seed: u64, relax: usize, best: &mut Best) {
+    fn back_end(
+        &self,
+        function: &Function,
+        budgets: Budgets,
+        seed: u64,
+        relax: usize,
+        leader: &mut Leader,
+        best: &mut Best,
+    ) {
         for margin in MARGINS {
             let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
-            match self.finish(function.clone(), settings, budgets) {
+            let mut function = function.clone();
+            match self.finish(&mut function, settings, budgets) {
                 Ok((compiled, as_planned)) => {
-                    best.offer(self.compiler.rate(&compiled.figures), compiled);
+                    let rating = self.compiler.rate(&compiled.figures);
+                    if leader.as_ref().is_none_or(|leader| rating < leader.0) {
+                        *leader = Some((rating, function));
+                    }
+                    best.offer(rating, compiled);
                     if as_planned {
                         break;
                     }
@@ -145,15 +175,15 @@ impl Search<'_> {
         }
     }
 
-    fn finish(&self, mut function: Function, settings: Scheduling, budgets: Budgets) -> Result<(Compiled, bool)> {
+    fn finish(&self, function: &mut Function, settings: Scheduling, budgets: Budgets) -> Result<(Compiled, bool)> {
         let (skeleton, backend) = (&self.program.skeleton, self.backend);
-        let planned = schedule(skeleton, backend, &mut function, settings);
-        backend.before_allocation(skeleton, &mut function)?;
-        self.dump("schedule", &function);
-        let used = allocate(skeleton, backend.registers(), &mut function, budgets.assignments)?;
-        self.dump("regalloc", &function);
+        let planned = schedule(skeleton, backend, function, settings);
+        backend.before_allocation(skeleton, function)?;
+        self.dump("schedule", function);
+        let used = allocate(skeleton, backend.registers(), function, budgets.assignments)?;
+        self.dump("regalloc", function);
         log::debug!("{settings:?} aimed for {planned} units and got {used}");
-        Ok((backend.finish(skeleton, &function)?, used <= planned))
+        Ok((backend.finish(skeleton, function)?, used <= planned))
     }
 
     fn dump(&self, pass: &str, function: &Function) {

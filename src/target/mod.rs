@@ -160,4 +160,9 @@ pub trait Backend {
 
     /// Turns an allocated function into machine code.
     fn finish(&self, skeleton: &Skeleton, function: &Function) -> Result<Compiled>;
+
+    /// The same after a search on the allocated code of so many steps for each instruction, if the target has one.
+    fn polish(&self, _skeleton: &Skeleton, _function: &Function, _sweeps: u32) -> Option<Result<Compiled>> {
+        None
+    }
 }

@@ -388,7 +388,7 @@ fn assembly(code: &[Instr], launch: &Launch) -> String {
 }
 
 /// Turns an allocated function into machine code.
-pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function) -> Result<Compiled> {
+pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function, sweeps: u32) -> Result<Compiled> {
     let (source, layout) = (&shader.source, shader.layout(function));
     let (dispatch, blocks) = (source.interface.dispatch, vec![Vec::new()]);
     let const_length = layout.length.max(if dispatch == Dispatch::Vertex { LEAST_VERTEX_CONSTS } else { 0 });
@@ -415,7 +415,12 @@ pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function) -> Res
     let prefetched =
         source.interface.prefetches.iter().map(|prefetch| stats::given(prefetch.register, prefetch.mask)).collect();
     let (weights, has_helpers) = (shader.model.objective, source.has_helpers);
-    let finished = finish(Program { blocks, main }, &Surroundings { dispatch, has_helpers, prefetched, weights });
+    let used = stats::registers(&blocks.concat(), &source.interface).max(source.arrays.end.div_ceil(4));
+    let is_free = |&more: &u32| dispatch.occupancy(more) == dispatch.occupancy(used);
+    let registers = (used..=shader.most_registers).take_while(is_free).last().unwrap_or(used);
+    let may_alias = shader.model.features.alias_tex;
+    let surroundings = Surroundings { dispatch, has_helpers, prefetched, weights, sweeps, registers, may_alias };
+    let finished = finish(Program { blocks, main }, &surroundings);
     if finished.branch_stack > MAX_BRANCH_STACK {
         return Err(Error::new("divergent branches nest too deeply for the branch stack"));
     }

@@ -184,6 +184,10 @@ impl Backend for Shader<'_> {
     }
 
     fn finish(&self, skeleton: &Skeleton, function: &Function) -> Result<Compiled> {
-        physical::compile(self, skeleton, function)
+        physical::compile(self, skeleton, function, 0)
+    }
+
+    fn polish(&self, skeleton: &Skeleton, function: &Function, sweeps: u32) -> Option<Result<Compiled>> {
+        Some(physical::compile(self, skeleton, function, sweeps))
     }
 }

@@ -119,6 +119,18 @@ pub fn registers(code: &[Instr], interface: &Interface) -> u32 {
     used.map(|operand| (operand.value + operand.span()).div_ceil(if operand.half { 8 } else { 4 })).max().unwrap_or(0)
 }
 
+/// The most places at which lanes can be waiting at once, going by the branches that cross each instruction.
+fn nesting(code: &[Instr]) -> u32 {
+    let (mut open, mut most) = (Vec::new(), 0);
+    for (address, branch) in (0..).zip(code).filter(|(_, instr)| instr.is_branch()) {
+        let point = address + branch.target.max(1);
+        open.retain(|&other| other > address && other != point);
+        open.extend(code.get(point as usize).filter(|instr| instr.flags.has(Flags::JP)).map(|_| point));
+        most = most.max(open.len() as u32);
+    }
+    most
+}
+
 /// The cycles for which the last producer of each kind is still busy.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Latencies {
@@ -154,7 +166,8 @@ impl Stats {
         let main = code.iter().position(|instr| instr.is("shpe")).map_or(0, |end| end + 1);
         let (registers, dispatch) =
             (registers(code, &launch.interface).max(launch.registers), launch.interface.dispatch);
-        let waves = dispatch.waves(registers, launch.wave_size, launch.branch_stack);
+        // Mesa's launch state gives only a bound on the branch stack.
+        let waves = dispatch.waves(registers, launch.wave_size, launch.branch_stack.min(nesting(code)));
         let mut stats = Self {
             preamble: code[..main].iter().map(Instr::cycles).sum(),
             code_size: 2 * padded_length(code.len()) as u32,

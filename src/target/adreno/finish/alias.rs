@@ -26,8 +26,16 @@ fn in_place(vector: &[Operand], base: u32) -> usize {
     (base..).zip(vector).filter(|&(number, part)| part.is_gpr() && part.value == number).count()
 }
 
+/// The starts of `vector` that leave a part in place.
+fn bases(vector: &[Operand]) -> impl Iterator<Item = u32> {
+    let own = (0..).zip(vector).filter(|(_, part)| part.is_gpr()).filter_map(|(at, part)| part.value.checked_sub(at));
+    own.filter(|base| base + vector.len() as u32 <= reg::SHARED)
+}
+
 fn is_whole(vector: &[Operand]) -> bool {
-    vector[0].is(reg::A1) || vector[0].mask == 0 || in_place(vector, vector[0].value) == vector.len()
+    vector[0].is(reg::A1)
+        || vector[0].mask == 0
+        || vector[0].is_gpr() && in_place(vector, vector[0].value) == vector.len()
 }
 
 /// Whether `instr` needs aliases.
@@ -38,15 +46,11 @@ pub fn is_needed(instr: &Instr) -> bool {
 /// The first name of each vector source, and the aliases that make them right.
 fn plan(instr: &Instr) -> (SmallVec<[Operand; 3]>, Vec<(Operand, Operand)>) {
     let vectors: Vec<_> = vectors(instr).collect();
-    let bases = |vector: &[Operand]| -> Vec<u32> {
-        let own =
-            (0..).zip(vector).filter(|(_, part)| part.is_gpr()).filter_map(|(at, part)| part.value.checked_sub(at));
-        own.filter(|base| base + vector.len() as u32 <= reg::SHARED).collect()
-    };
+
     let mut order: Vec<_> = (0..vectors.len()).collect();
     order.sort_by_key(|&at| {
         let vector = vectors[at];
-        (!is_whole(vector), Reverse(bases(vector).iter().map(|&base| in_place(vector, base)).max()))
+        (!is_whole(vector), Reverse(bases(vector).map(|base| in_place(vector, base)).max()))
     });
     let plain = |part: Operand| Operand { joined: false, last: false, ..part };
     // What each name stands for, in this instruction.
@@ -67,7 +71,7 @@ fn plan(instr: &Instr) -> (SmallVec<[Operand; 3]>, Vec<(Operand, Operand)>) {
             })
         };
         let reused = names.iter().map(|(name, _)| name.value);
-        let candidates = bases(vector).into_iter().chain(reused).chain((SPARE..SPARE + 20).chain(0..SPARE));
+        let candidates = bases(vector).chain(reused).chain((SPARE..SPARE + 20).chain(0..SPARE));
         let (_, base) = candidates
             .filter(|base| base + vector.len() as u32 <= reg::SHARED)
             .filter_map(|base| Some((cost(base)?, base)))
@@ -84,9 +88,11 @@ fn plan(instr: &Instr) -> (SmallVec<[Operand; 3]>, Vec<(Operand, Operand)>) {
     (srcs, names)
 }
 
-/// How many aliases `instr` needs.
-pub fn count(instr: &Instr) -> usize {
-    if is_needed(instr) { plan(instr).1.len() } else { 0 }
+/// How many aliases `instr` needs, if its vectors neither share names nor compete for them.
+pub fn estimate(instr: &Instr) -> usize {
+    let strays =
+        |vector: &[Operand]| vector.len() - bases(vector).map(|base| in_place(vector, base)).max().unwrap_or(0);
+    if is_needed(instr) { vectors(instr).filter(|vector| !is_whole(vector)).map(strays).sum() } else { 0 }
 }
 
 /// Gives every texture instruction of a legal block whole vectors. The first alias takes over its `(ss)`.

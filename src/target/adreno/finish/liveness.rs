@@ -32,8 +32,13 @@ pub fn walk_back(code: &[Instr], mut live: Units, mut visit: impl FnMut(usize, &
     live
 }
 
-/// What is live at the end of each block. Shared registers never die, since no lane owns them.
-pub fn live_out(program: &Program) -> Vec<Units> {
+/// What is live at the start of each block.
+pub fn live_in(program: &Program) -> Vec<Units> {
+    solve(program).0
+}
+
+/// What is live at the start of each block, and at its end. Shared registers never die, since no lane owns them.
+fn solve(program: &Program) -> (Vec<Units>, Vec<Units>) {
     let count = program.blocks.len();
     let (mut live_in, mut live_out) = (vec![Units::default(); count], vec![Units::default(); count]);
     let mut changed = true;
@@ -44,12 +49,12 @@ pub fn live_out(program: &Program) -> Vec<Units> {
             changed |= std::mem::replace(&mut live_in[block], live) != live;
         }
     }
-    live_out
+    (live_in, live_out)
 }
 
 /// Marks each source of an ALU instruction that nothing reads again.
 pub fn mark_last_uses(program: &mut Program) {
-    for (live, code) in live_out(program).into_iter().zip(&mut program.blocks) {
+    for (live, code) in solve(program).1.into_iter().zip(&mut program.blocks) {
         let mut marks = Vec::new();
         walk_back(code, live, |at, live| {
             let (instr, mut live) = (&code[at], *live);

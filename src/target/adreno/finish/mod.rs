@@ -6,6 +6,7 @@ mod hazards;
 mod legalize;
 mod liveness;
 mod markers;
+mod polish;
 mod repeat;
 mod units;
 
@@ -26,6 +27,12 @@ pub struct Surroundings {
     pub prefetched: Vec<Operand>,
     /// What an order of instructions is judged by.
     pub weights: Objective,
+    /// How many steps the search for a better order takes for each instruction.
+    pub sweeps: u32,
+    /// The vec4 registers that it may use.
+    pub registers: u32,
+    /// Whether it may scatter the vectors of texture instructions.
+    pub may_alias: bool,
 }
 
 /// A program in its final order.
@@ -45,10 +52,14 @@ pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
         program.blocks[program.main].insert(0, markers::dummy_varying());
     }
     let entry = Syncs::loading(surroundings.prefetched.iter().copied().collect());
-    markers::mark_last_varying(&mut program);
     if surroundings.dispatch != Dispatch::Vertex {
         markers::mark_memory(&mut program, &meeting);
     }
+    polish::polish(&mut program, surroundings);
+    // Polishing may have emptied a block.
+    program.simplify();
+    let meeting = program.reconvergence();
+    markers::mark_last_varying(&mut program);
     legalize::legalize(&mut program, &meeting, &entry);
     if surroundings.has_helpers {
         markers::mark_helpers(&mut program, &meeting);

@@ -48,9 +48,14 @@ impl Units {
         units(operand).for_each(|unit| self.0[unit / 64] &= !(1 << (unit % 64)));
     }
 
+    /// Whether it has this unit.
+    pub fn has(&self, unit: usize) -> bool {
+        self.0[unit / 64] >> (unit % 64) & 1 != 0
+    }
+
     /// Whether it has any unit of an operand.
     pub fn touches(&self, operand: Operand) -> bool {
-        units(operand).any(|unit| self.0[unit / 64] >> (unit % 64) & 1 != 0)
+        units(operand).any(|unit| self.has(unit))
     }
 
     /// Whether it has a unit of `other`.

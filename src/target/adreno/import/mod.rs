@@ -282,8 +282,12 @@ impl ir::Import for Reader<'_> {
         Ok(true)
     }
 
-    /// This GPU's `ffma` rounds its product.
+    /// This GPU's `ffma` rounds its product, and its `andg` also takes booleans.
     fn operation(&mut self, op: Op, flags: Flags, args: &[ValueId], b: &mut Builder) -> Result<Option<ValueId>> {
+        if op == Op::AndgIr3 && b.bits(args[0]) == 1 {
+            let both = b.alu(Op::Iand, &args[..2]);
+            return Ok(Some(b.alu(Op::Ior, &[both, args[2]])));
+        }
         Ok((op == Op::Ffma && b.bits(args[0]) < 64).then(|| {
             let product = b.float(Op::Fmul, flags, &args[..2]);
             b.float(Op::Fadd, flags, &[product, args[2]])

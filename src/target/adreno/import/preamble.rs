@@ -144,11 +144,8 @@ impl Reader<'_> {
                     .collect()
             }
         };
-        // A narrow load converts the 32-bit float in its slot.
-        let narrow = |word: ValueId, b: &mut Builder| {
-            let half = b.alu(Op::F2f16Rtz, &[word]);
-            if def.bits == 8 { b.alu(Op::U2u8, &[half]) } else { half }
-        };
+        // A 16-bit load converts the 32-bit float in its slot.
+        let narrow = |word: ValueId, b: &mut Builder| b.alu(if def.bits == 8 { Op::U2u8 } else { Op::F2f16 }, &[word]);
         Ok(if def.bits < 32 {
             words.into_iter().map(|word| narrow(word, b)).collect()
         } else {
