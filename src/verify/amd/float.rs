@@ -2,6 +2,8 @@
 //!
 //! Operands are widened to `f64`, and a result is rounded once as it becomes a cell.
 
+mod double;
+
 use super::integer::range;
 use super::isa::{Step as Interpolation, Type, Vector, VectorOp};
 use super::vector::Operands;
@@ -10,6 +12,9 @@ use super::{Step, illegal};
 use crate::launch::amd::{Denormals, FloatMode, Rounding};
 use crate::ops::float::{frexp, ldexp, max, min, sin_cos_turns};
 use crate::verify::{Cell, Precision, Round, fma};
+
+/// What each output modifier multiplies by.
+const OUTPUT_FACTORS: [f64; 4] = [1.0, 2.0, 4.0, 0.5];
 
 /// How one instruction reads and rounds floats.
 pub(super) struct Unit<'a> {
@@ -35,7 +40,7 @@ impl<'a> Unit<'a> {
     pub fn new(vector: &'a Vector, wave: &Wave) -> Step<Self> {
         use VectorOp::*;
         let mut mode = wave.mode;
-        let denormals = if vector.result == Type::F16 { mode.denormals16 } else { mode.denormals32 };
+        let denormals = if vector.result == Type::F32 { mode.denormals32 } else { mode.denormals16 };
         if vector.output_modifier != 0 && keeps_outputs(denormals) {
             return Err(illegal("hardware ignores omod while the mode keeps denormal results"));
         }
@@ -87,7 +92,7 @@ impl<'a> Unit<'a> {
         let ty = self.vector.result;
         if self.vector.output_modifier != 0 {
             // The modifier also takes the sign off a zero.
-            let scaled = self.rounded(value, ty) * [1.0, 2.0, 4.0, 0.5][usize::from(self.vector.output_modifier)];
+            let scaled = self.rounded(value, ty) * OUTPUT_FACTORS[usize::from(self.vector.output_modifier)];
             value = self.rounded(scaled, ty) + 0.0;
         }
         if self.vector.clamp {
@@ -181,7 +186,10 @@ impl<'a> Unit<'a> {
                 return self.finish(byte.bits().into()).poisoned_if(byte.is_poison());
             }
             Compare(relation) => return Cell::new(relation.holds(a.partial_cmp(&b)).into()).poisoned_if(poison),
-            Class => return Cell::new(cells[1].bits() >> class(cells[0], sources[0].ty) & 1).poisoned_if(poison),
+            Class => {
+                return Cell::new(cells[1].bits() >> class(cells[0].bits().into(), sources[0].ty) & 1)
+                    .poisoned_if(poison);
+            }
             InsertByte => {
                 let whole = [f64::round_ties_even, f64::ceil, f64::floor, f64::trunc][self.mode.round32 as usize](a);
                 let byte = Cell::new((whole as u8).into()).poisoned_if(cells[0].is_poison());
@@ -235,13 +243,17 @@ fn cube(x: f64, y: f64, z: f64) -> [f64; 4] {
 }
 
 /// The bit of a class mask that describes a float: two kinds of NaN, then eight ranges from -∞ to +∞.
-fn class(cell: Cell, ty: Type) -> u32 {
-    let (sign, fraction_bits) = if ty == Type::F16 { (1 << 15, 10) } else { (1u32 << 31, 23) };
-    let (size, least_normal) = (cell.bits() & (sign - 1), 1 << fraction_bits);
-    let infinity = sign - least_normal;
+fn class(bits: u64, ty: Type) -> u32 {
+    let fraction_bits = match ty {
+        Type::F16 => 10,
+        Type::F32 => 23,
+        _ => 52,
+    };
+    let (sign, least_normal) = (1u64 << (ty.bits() - 1), 1 << fraction_bits);
+    let (size, infinity) = (bits & (sign - 1), sign - least_normal);
     if size > infinity {
-        return size >> (fraction_bits - 1) & 1;
+        return (size >> (fraction_bits - 1) & 1) as u32;
     }
     let rank = u32::from(size > 0) + u32::from(size >= least_normal) + u32::from(size == infinity);
-    if cell.bits() & sign != 0 { 5 - rank } else { 6 + rank }
+    if bits & sign != 0 { 5 - rank } else { 6 + rank }
 }

@@ -137,7 +137,7 @@ impl Program {
             Body::Control(Control::Branch { target, .. }) => other.offset == next.offset || target == next.offset,
             _ => false,
         };
-        if nop.name != "s_nop" || !protects || self.instructions().iter().any(pins) {
+        if nop.name != "s_nop" || next.name == "s_nop" || !protects || self.instructions().iter().any(pins) {
             return None;
         }
         let bytes = match count {

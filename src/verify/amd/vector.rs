@@ -10,8 +10,8 @@ use super::{Step, illegal, integer};
 use crate::launch::amd::Role;
 use crate::verify::Cell;
 
-/// The most rows that one instruction reads: a float dot product has five operands.
-const MOST_OPERANDS: usize = 5;
+/// The most rows that one instruction reads: an fma on 64-bit floats.
+const MOST_OPERANDS: usize = 6;
 
 /// The operands of one lane. The high dword of a 64-bit operand follows the low one.
 pub(super) type Operands = [Cell; MOST_OPERANDS];
@@ -49,7 +49,7 @@ fn modified(operand: &Operand, mut cell: Cell) -> Cell {
     if !operand.absolute && !operand.negate {
         return cell;
     }
-    let sign = 1 << (operand.ty.bits() - 1);
+    let sign = 1 << (operand.ty.bits().min(32) - 1);
     let bits = cell.bits() & !(u32::from(operand.absolute) * sign) ^ (u32::from(operand.negate) * sign);
     Cell::derived(bits, &[cell]).with_poison(cell.poison())
 }
@@ -131,18 +131,21 @@ impl Wave<'_> {
             let plain =
                 operand.select == Select::WHOLE && !operand.negate && !operand.absolute && operand.ty.bits() > 16;
             for dword in 0..operand.ty.dwords() {
+                // The sign of a 64-bit operand is in its last dword.
+                let modifiers = (!plain && dword + 1 == operand.ty.dwords()).then_some(operand);
                 if let Source::Vector(register) = operand.source {
                     let row = match swizzled {
                         Some(row) if slot == 0 || slot == 3 => row,
                         _ => self.vector(register + dword, lanes)?,
                     };
-                    fetched.rows[fetched.count] = (slot, row, (!plain).then_some(operand));
+                    fetched.rows[fetched.count] = (slot, row, modifiers);
                     fetched.count += 1;
                 } else {
                     if let Source::IsZero(mask) = operand.source {
                         self.hazards.require(5, Event::VectorWroteScalar(mask))?;
                     }
-                    fetched.uniform[slot] = modified(operand, self.uniform_cell(operand.source, dword)?);
+                    let cell = self.uniform_cell(operand.source, dword)?;
+                    fetched.uniform[slot] = modifiers.map_or(cell, |operand| modified(operand, cell));
                 }
                 slot += 1;
             }
@@ -184,8 +187,15 @@ impl Wave<'_> {
             }
             op if floats => {
                 let unit = Unit::new(vector, self)?;
+                let double = vector.result == Type::F64 || sources[0].ty == Type::F64;
                 for lane in Lanes(lanes) {
-                    results.low[lane] = unit.compute(fetched.lane(lane));
+                    if double {
+                        let [low, high] = unit.compute_double(fetched.lane(lane));
+                        (results.low[lane], results.high[lane]) = (low, high.bits());
+                        results.high_poison |= u64::from(high.is_poison()) << lane;
+                    } else {
+                        results.low[lane] = unit.compute(fetched.lane(lane));
+                    }
                 }
                 if op.is_test() {
                     for lane in Lanes(lanes) {

@@ -279,7 +279,7 @@ impl Decoder<'_> {
                 let value = FLOATS[code as usize - 240];
                 Source::Constant(match ty {
                     Type::F16 => half::f16::from_f64(value).to_bits().into(),
-                    Type::I64 | Type::U64 => value.to_bits(),
+                    Type::F64 | Type::I64 | Type::U64 => value.to_bits(),
                     _ => (value as f32).to_bits().into(),
                 })
             }
@@ -287,6 +287,7 @@ impl Decoder<'_> {
             252 => Source::IsZero(EXEC),
             253 => Source::Scc,
             LITERAL if ty == Type::I64 => constant((self.literal() as i32).into()),
+            LITERAL if ty == Type::F64 => constant(i64::from(self.literal()) << 32),
             LITERAL => constant(self.literal().into()),
             256.. => Source::Vector(self.vgpr(at, ty.dwords())?),
             _ => return Err(format!("operand {code} is invalid here")),

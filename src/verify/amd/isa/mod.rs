@@ -49,6 +49,8 @@ pub enum Type {
     F16,
     /// A 32-bit float.
     F32,
+    /// A 64-bit float.
+    F64,
     /// A signed 16-bit integer.
     I16,
     /// A signed 32-bit integer.
@@ -69,7 +71,7 @@ impl Type {
         match self {
             Self::F16 | Self::I16 | Self::U16 => 16,
             Self::F32 | Self::I32 | Self::U32 => 32,
-            Self::I64 | Self::U64 => 64,
+            Self::F64 | Self::I64 | Self::U64 => 64,
         }
     }
 
@@ -80,7 +82,7 @@ impl Type {
 
     /// Whether it is a float.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32)
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
     /// Whether it is a signed integer.

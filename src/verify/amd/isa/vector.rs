@@ -83,7 +83,7 @@ impl Decoder<'_> {
             self.words = 2;
             let extensible = self.literal_operand().is_none()
                 && !types.is_empty()
-                && types.iter().all(|ty| ty.bits() <= 32)
+                && types.iter().chain([&vector.result]).all(|ty| ty.bits() <= 32)
                 && !matches!(op, VectorOp::ReadFirstLane | VectorOp::Swap);
             require(extensible, "this opcode takes neither SDWA nor DPP")?;
             if first == SDWA { self.sdwa(&mut vector, types) } else { self.dpp(&mut vector, types) }?;

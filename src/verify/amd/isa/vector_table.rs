@@ -148,6 +148,22 @@ pub(super) const VOP1: &[Row<Typed>] = &[
     Row("v_sat_pk_u8_i16", 0x4f, 0x62, (PackBytes, &[U16, U32])),
     Row("v_cvt_norm_i16_f16", 0x4d, 0x63, (Normalize(I16), &[I16, F16])),
     Row("v_cvt_norm_u16_f16", 0x4e, 0x64, (Normalize(U16), &[U16, F16])),
+    Row("v_cvt_i32_f64", 0x03, 0x03, (Convert, &[I32, F64])),
+    Row("v_cvt_f64_i32", 0x04, 0x04, (Convert, &[F64, I32])),
+    Row("v_cvt_f32_f64", 0x0f, 0x0f, (Convert, &[F32, F64])),
+    Row("v_cvt_f64_f32", 0x10, 0x10, (Convert, &[F64, F32])),
+    Row("v_cvt_u32_f64", 0x15, 0x15, (Convert, &[U32, F64])),
+    Row("v_cvt_f64_u32", 0x16, 0x16, (Convert, &[F64, U32])),
+    Row("v_trunc_f64", 0x17, 0x17, (Truncate, &[F64, F64])),
+    Row("v_ceil_f64", 0x18, 0x18, (Ceiling, &[F64, F64])),
+    Row("v_rndne_f64", 0x19, 0x19, (RoundEven, &[F64, F64])),
+    Row("v_floor_f64", 0x1a, 0x1a, (Floor, &[F64, F64])),
+    Row("v_rcp_f64", 0x25, 0x2f, (Reciprocal, &[F64, F64])),
+    Row("v_rsq_f64", 0x26, 0x31, (ReciprocalRoot, &[F64, F64])),
+    Row("v_sqrt_f64", 0x28, 0x34, (Root, &[F64, F64])),
+    Row("v_frexp_exp_i32_f64", 0x30, 0x3c, (Exponent, &[I32, F64])),
+    Row("v_frexp_mant_f64", 0x31, 0x3d, (Mantissa, &[F64, F64])),
+    Row("v_fract_f64", 0x32, 0x3e, (Fract, &[F64, F64])),
     Row("v_swap_b32", 0x51, 0x65, (Swap, &[U32, U32])),
 ];
 
@@ -257,6 +273,12 @@ pub(super) const VOP3: &[Row<Typed>] = &[
     Row("v_mbcnt_hi_u32_b32", 0x28d, 0x366, (CountBelow(32), &[U32, U32, U32])),
     Row("v_permlane16_b32", NO, 0x377, (Move, &[U32, U32, U32, U32])),
     Row("v_permlanex16_b32", NO, 0x378, (Move, &[U32, U32, U32, U32])),
+    Row("v_fma_f64", 0x1cc, 0x14c, (Fma, &[F64, F64, F64, F64])),
+    Row("v_add_f64", 0x280, 0x164, (Add, &[F64, F64, F64])),
+    Row("v_mul_f64", 0x281, 0x165, (Multiply, &[F64, F64, F64])),
+    Row("v_min_f64", 0x282, 0x166, (Min, &[F64, F64, F64])),
+    Row("v_max_f64", 0x283, 0x167, (Max, &[F64, F64, F64])),
+    Row("v_ldexp_f64", 0x284, 0x168, (Scale, &[F64, F64, I32])),
     Row("v_interp_p1_f32", 0x270, 0x200, (Interpolate(First), &[F32, F32])),
     Row("v_interp_p2_f32", 0x271, 0x201, (Interpolate(Second), &[F32, F32, F32])),
     Row("v_interp_p1ll_f16", 0x274, 0x342, (Interpolate(FirstHalf), &[F32, F32])),
@@ -304,6 +326,7 @@ pub(super) const VOP3P: &[Row<Typed>] = &[
 /// The opcode that also writes exec is 16 higher.
 pub(super) const COMPARISONS: &[(u32, u32, Type, std::ops::Range<u32>)] = &[
     (0x40, 0x00, F32, 0..16),
+    (0x60, 0x20, F64, 0..16),
     (0x20, 0xc8, F16, 0..8),
     (0x28, 0xe8, F16, 8..16),
     (0xa1, 0x89, I16, 1..7),
@@ -318,6 +341,8 @@ pub(super) const COMPARISONS: &[(u32, u32, Type, std::ops::Range<u32>)] = &[
 pub(super) const CLASSES: &[Row<Typed>] = &[
     Row("v_cmp_class_f32", 0x10, 0x88, (Class, &[U32, F32, U32])),
     Row("v_cmpx_class_f32", 0x11, 0x98, (Class, &[U32, F32, U32])),
+    Row("v_cmp_class_f64", 0x12, 0xa8, (Class, &[U32, F64, U32])),
+    Row("v_cmpx_class_f64", 0x13, 0xb8, (Class, &[U32, F64, U32])),
     Row("v_cmp_class_f16", 0x14, 0x8f, (Class, &[U32, F16, U32])),
     Row("v_cmpx_class_f16", 0x15, 0x9f, (Class, &[U32, F16, U32])),
 ];
