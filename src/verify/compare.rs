@@ -7,14 +7,15 @@
 use std::cell::RefCell;
 
 use super::exactness::Inexact;
-use super::interp::alu::Disturbance::{self, Rounding, Wild};
+use super::interp::alu::Disturbance::{self, Rounding, Snap, Wild};
 use super::interp::{Interpreter, Run, Settings};
 use super::place::{Part, Place};
 use super::{Cell, Outcome, Output, Precision, World};
+use crate::nir::Stage;
 
 /// The disturbed runs, in order. Repeats make it unlikely that every run happens to move a result too little.
-const DISTURBANCES: [(Disturbance, usize); 6] =
-    [(Rounding(4.0), 3), (Wild, 2), (Rounding(4.0), 3), (Rounding(16.0), 8), (Wild, 8), (Rounding(32.0), 8)];
+const DISTURBANCES: [(Disturbance, usize); 7] =
+    [(Rounding(4.0), 3), (Wild, 2), (Rounding(4.0), 3), (Snap, 3), (Rounding(16.0), 8), (Wild, 8), (Rounding(32.0), 8)];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;
 /// A difference is more than rounding once it is this part of the value, or of 1 for a small value.
@@ -139,6 +140,14 @@ impl Expectation {
                 }
                 settled
             });
+        }
+        // Culling packs the vertices that remain, so one triangle that goes the other way changes every later lane.
+        let culls = !self.is_local && interpreter.shader.stage == Stage::Vertex;
+        if culls && differences.iter().any(|it| it.verdict == Verdict::Unstable && !it.inexact) {
+            differences
+                .iter_mut()
+                .filter(|it| it.verdict == Verdict::Wrong)
+                .for_each(|it| it.verdict = Verdict::NearJump);
         }
         (compared, differences)
     }

@@ -35,7 +35,7 @@ impl Inexact {
                     Kind::Store(access) | Kind::Atomic(access, _) => {
                         if any {
                             regions.insert(access.region);
-                            inexact.stores |= !super::inputs::usage::is_internal(access.region);
+                            inexact.stores |= !access.region.is_internal();
                         }
                         regions.contains(&access.region)
                     }

@@ -1,6 +1,6 @@
 //! Either emulator, behind one face.
 
-use super::{Fault, Outcome, Precision, World, adreno, amd};
+use super::{Fault, Mutant, Outcome, Precision, World, adreno, amd};
 use crate::launch::Launch;
 
 /// A decoded binary.
@@ -14,6 +14,13 @@ impl Machine {
         match launch {
             Launch::Amd(launch) => amd::Program::decode(binary, launch).map(Machine::Amd),
             Launch::Adreno(launch) => adreno::Program::decode(binary, launch).map(Machine::Adreno),
+        }
+    }
+
+    pub fn mutants(binary: &[u8], launch: &Launch) -> Vec<Mutant> {
+        match launch {
+            Launch::Amd(launch) => amd::mutants(binary, launch),
+            Launch::Adreno(launch) => adreno::mutants(binary, launch),
         }
     }
 

@@ -12,6 +12,7 @@ mod inputs;
 mod interp;
 mod machine;
 pub mod memory;
+pub mod mutation;
 pub mod outcome;
 mod place;
 mod reference;

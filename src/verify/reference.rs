@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// The largest workgroup that Vulkan drivers for these GPUs accept.
 const MOST_INVOCATIONS: u64 = 1024;
+/// The shared memory that every target has.
+const ALL_SHARED_MEMORY: u32 = 32 << 10;
 /// In worlds that are not shaky, at most one in this many results may be inconclusive.
 const INCONCLUSIVE_ONE_IN: usize = 8;
 /// Over all worlds, at least one in this many must be conclusive. A hash made of floats is shaky everywhere.
@@ -38,6 +40,8 @@ pub struct Reference<'a> {
     inexact: Inexact,
     cases: Vec<Case>,
     wave_size: u32,
+    /// Whether the shader needs more shared memory than it declares.
+    overruns: bool,
 }
 
 /// An interpreter for a shader, if a launch state suits it.
@@ -60,11 +64,18 @@ pub(super) fn interpreter<'a>(input: &'a Input, launch: &Launch, exact: bool) ->
 impl<'a> Reference<'a> {
     /// Searches for inputs. Of the launch state only the interface and the wave size matter.
     pub fn new(input: &'a Input, launch: &Launch, options: Options) -> Result<Self> {
-        let interpreter = interpreter(input, launch, options.exact)?;
+        let mut interpreter = interpreter(input, launch, options.exact)?;
+        let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed);
+        // A workgroup that was specialized wider than its arrays overruns them on every input, and harmlessly so.
+        let overruns = found.is_err() && input.shader.shared_size > 0;
+        if overruns {
+            interpreter.shared_size = ALL_SHARED_MEMORY;
+            found = inputs::search(&Planner::new(&interpreter, launch), options.seed);
+        }
         let inexact = Inexact::of(&interpreter);
         let planner = Planner::new(&interpreter, launch);
         let mut cases = Vec::new();
-        for inputs::Trial { plan, world, run, shaky, .. } in inputs::search(&planner, options.seed)? {
+        for inputs::Trial { plan, world, run, shaky, .. } in found? {
             let rounds = inexact.stores || !inexact.outputs.is_empty();
             let high = rounds.then(|| planner.explore(&plan, &world, Settings::new(Precision::High, plan.steps)));
             let runs = high
@@ -77,7 +88,7 @@ impl<'a> Reference<'a> {
                 .collect();
             cases.push(Case { world, shaky, expectations });
         }
-        Ok(Reference { interpreter, inexact, cases, wave_size: plan::wave_size(launch) })
+        Ok(Reference { interpreter, inexact, cases, wave_size: plan::wave_size(launch), overruns })
     }
 
     /// Runs a binary in every world. The error says what differed or faulted first.
@@ -90,7 +101,14 @@ impl<'a> Reference<'a> {
         if plan::wave_size(launch) != self.wave_size {
             return Err(Error::new("the reference was made for another wave size"));
         }
-        let machine = Machine::decode(binary, launch).map_err(|fault| Error::new(fault.message))?;
+        let mut launch = launch.clone();
+        if let Launch::Amd(launch) = &mut launch
+            && self.overruns
+            && launch.lds_bytes >= self.interpreter.shader.shared_size
+        {
+            launch.lds_bytes = launch.lds_bytes.max(ALL_SHARED_MEMORY);
+        }
+        let machine = Machine::decode(binary, &launch).map_err(|fault| Error::new(fault.message))?;
         let mut tally = Tally::default();
         let mut ran = Vec::new();
         for Case { world, shaky, expectations } in &self.cases {

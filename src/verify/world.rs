@@ -104,6 +104,8 @@ pub struct World {
     pub workgroup: [u32; 3],
     /// The fragments that start as helpers. No quad holds only helpers.
     pub(super) helpers: u128,
+    /// How fast barycentrics change from one pixel to the next, at most.
+    pub(super) steepness: f64,
     pub(super) chosen: RefCell<Map<Key, u32>>,
     pub(super) shapes: RefCell<Map<Resource, Shape>>,
 }
@@ -112,7 +114,16 @@ impl World {
     /// A world in which nothing has been chosen yet.
     pub fn new(seed: u64, wave_size: u32, invocations: u32) -> World {
         let (chosen, shapes) = Default::default();
-        World { seed, wave_size, invocations, workgroup: [invocations, 1, 1], helpers: 0, chosen, shapes }
+        World {
+            seed,
+            wave_size,
+            invocations,
+            workgroup: [invocations, 1, 1],
+            helpers: 0,
+            steepness: 0.05,
+            chosen,
+            shapes,
+        }
     }
 
     /// How many waves run. They take turns in order, each until it ends or reaches a barrier.
@@ -156,7 +167,7 @@ impl World {
                 ((corner + if component == 0 { right } else { below }) as f32 + 0.5).to_bits()
             }
             (System::Barycentric(_) | System::CenterRhw | System::FragCoord, _) => {
-                slope([0.05, 0.004][hash(self.seed, "slope") as usize % 2])
+                slope(if value == System::FragCoord { self.steepness.min(0.05) } else { self.steepness })
             }
             (System::FrontFace, _) => noise(quad) as u32 & 1,
             (System::SampleId | System::ShadingRate, _) => noise(quad) as u32 & 3,

@@ -53,11 +53,14 @@ impl Wave {
             step.sources.get(1).map_or(Cell::ZERO, |&source| wave.read(machine, source, lane))
         };
         let leader = active.trailing_zeros() as usize;
+        let launched = size.min((machine.world.invocations - self.base) as usize);
         self.produce(machine, step, |wave, machine, lane, results| {
             let own = argument(wave, machine, lane);
             let is_uniform = shuffle == Shuffle::QuadBroadcast || own.bits() == argument(wave, machine, leader).bits();
             let amount = own.bits() as usize;
             let from = match shuffle {
+                // As in the interpreter, a lane that was never launched reads as the lane itself.
+                Shuffle::Xor if lane ^ amount >= launched => lane,
                 Shuffle::Xor => lane ^ amount,
                 Shuffle::Up => lane.wrapping_sub(amount),
                 Shuffle::Down => lane + amount,

@@ -15,7 +15,7 @@ pub struct Cook<'a> {
     pub bold: bool,
     /// Whether floats are often special values.
     pub special: bool,
-    /// Whether tame integers that reach comparisons are 1 or 2.
+    /// Whether tame counts are 1 or 2.
     pub timid: bool,
     pub style: Rng,
     pub noise: Rng,
@@ -83,14 +83,14 @@ impl Cook<'_> {
         let Profile { uses, wishes } = self.profile;
         let data = uses & usage::BITS != 0 && uses & usage::COMPARED == 0 || *uses == 0;
         let style = if self.bold {
-            self.style.u32(..14)
+            self.style.u32(..17)
         } else if data && self.style.u32(..4) != 0 {
             13
         } else {
             self.style.u32(1..5)
         };
         let mut value = match style {
-            _ if self.timid && !self.bold && uses & usage::COMPARED != 0 => self.noise.u32(1..3),
+            _ if self.timid && !self.bold && !data => self.noise.u32(1..3),
             0 | 7 => 0,
             1 => self.noise.u32(1..4),
             2 => self.noise.u32(1..12),
@@ -103,6 +103,8 @@ impl Cook<'_> {
             10 => self.noise.i32(-40..40) as u32,
             11 => self.noise.u32(..) >> self.noise.u32(..32),
             12 => self.noise.u32(..) & self.noise.u32(..),
+            14 | 15 => self.noise.u32(..8) | self.noise.u32(..48) << 16,
+            16 => self.noise.u32(..) & 0x0707_0707,
             _ => self.noise.u32(..),
         };
         // Wishes on different fields add up.

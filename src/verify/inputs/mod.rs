@@ -16,6 +16,7 @@ use plan::{Plan, Planner};
 use super::interp::alu::Disturbance;
 use super::interp::code::{Kind, Row};
 use super::interp::{Run, Settings, Stop};
+use super::place::Place;
 use super::{Precision, World, compare};
 use crate::{Error, Result};
 
@@ -25,22 +26,25 @@ const SEARCH_WORK: u64 = 4_000_000;
 const SEARCH_RUNS: u64 = 80;
 /// The search ends after this many tries in a row that reach nothing new.
 const PATIENCE: u64 = 30;
-/// Budget and patience are this many times as large while some code has not run.
+/// Budget and patience are this many times as large while some code has not run, or much has not been seen.
 const UNRUN_EFFORT: u64 = 3;
+/// Much is more than one step in this many.
+const UNSEEN_ONE_IN: usize = 25;
 /// How many plans one try at a branch may take.
 const CLIMB: u32 = 12;
-/// The noise that tells whether a world is shaky.
-const SHAKE: Disturbance = Disturbance::Rounding(8.0);
-/// A workgroup is cut to no less than one part in two to this power.
-const MOST_HALVINGS: u32 = 4;
+/// The disturbances that tell whether a world is shaky.
+const SHAKES: [Disturbance; 2] = [Disturbance::Rounding(8.0), Disturbance::Snap];
+
 /// How often a plan that does something undefined or loops too long is amended.
-const REPAIRS: u32 = 3;
+const REPAIRS: u32 = 5;
 /// How many steps a walk toward the inputs may take.
 const LONGEST_WALK: u32 = 160;
 /// So many worlds are kept even if fewer reach every goal.
 const FEWEST_WORLDS: usize = 3;
 /// No more worlds are kept than these.
 const MOST_WORLDS: usize = 32;
+/// Past this much work in all, a world is kept only if it runs more of the code.
+const KEPT_WORK: u64 = 6_000_000;
 /// The most steps of one wave, well below what emulators allow.
 const MOST_STEPS: u64 = super::STEP_BUDGET / 8;
 
@@ -52,6 +56,15 @@ pub(super) struct Trial {
     /// Whether slight rounding noise makes many of its results jump.
     pub shaky: bool,
     goals: Vec<u8>,
+}
+
+impl Trial {
+    fn has_result(&self) -> bool {
+        let defined = |place: &Place| place.read(&self.run.outcome).is_some_and(|cell| cell.poison() != 0xf);
+        Place::all(&self.run.outcome, &self.world)
+            .iter()
+            .any(|place| !matches!(place, Place::Killed(_)) && defined(place))
+    }
 }
 
 impl Planner<'_> {
@@ -73,7 +86,8 @@ struct Search<'a> {
     starts: Vec<Option<Rc<Plan>>>,
     trials: Vec<Trial>,
     work: u64,
-    halvings: u32,
+    /// Whether a world is known in which something can be compared, or none can exist.
+    has_result: bool,
     last_stop: Option<Stop>,
 }
 
@@ -96,7 +110,7 @@ pub(super) fn search(planner: &Planner, seed: u64) -> Result<Vec<Trial>> {
         starts,
         trials: Vec::new(),
         work: 0,
-        halvings: 0,
+        has_result: false,
         last_stop: None,
     };
     search.pursue();
@@ -123,7 +137,12 @@ pub(super) fn search(planner: &Planner, seed: u64) -> Result<Vec<Trial>> {
             code.steps[step].line,
             "cannot verify: this loop runs too long on every input that was tried",
         )),
-        _ => Ok(select(search.trials)),
+        _ => match planner.interpreter.first_result() {
+            Some(step) if !search.has_result => {
+                Err(Error::at(step.line, "cannot verify: no input was found on which the shader has a defined result"))
+            }
+            _ => Ok(select(search.trials)),
+        },
     }
 }
 
@@ -137,6 +156,10 @@ fn select(mut trials: Vec<Trial>) -> Vec<Trial> {
         let best = trials.iter().map(gain).enumerate().max_by_key(|&(index, gain)| (gain, index));
         let Some((index, _)) = best.filter(|&(_, gain)| gain > 0 || kept.len() < FEWEST_WORLDS) else { break };
         let trial = trials.remove(index);
+        let runs_more = trial.goals.iter().zip(&reached).any(|(own, all)| own & !all & goals::RAN != 0);
+        if !runs_more && kept.iter().map(|kept| kept.run.work).sum::<u64>() + trial.run.work > KEPT_WORK {
+            continue;
+        }
         reached.iter_mut().zip(&trial.goals).for_each(|(all, own)| *all |= own);
         kept.push(trial);
     }
@@ -148,6 +171,11 @@ impl Search<'_> {
         goals::possible(&self.planner.interpreter.code.steps[step]) & !self.reached[step]
     }
 
+    /// The steps that a wave may take, unless a loop has shown that it needs more.
+    fn usual_steps(&self) -> u64 {
+        2 * self.reached.len() as u64 + 2000
+    }
+
     fn pursue(&mut self) {
         let steps = &self.planner.interpreter.code.steps;
         let budget = SEARCH_WORK.max(SEARCH_RUNS * 64 * steps.len() as u64);
@@ -156,10 +184,11 @@ impl Search<'_> {
             let open: Vec<usize> =
                 (0..steps.len()).filter(|&step| self.missing(step) != 0 && self.starts[step].is_some()).collect();
             let unrun = (0..steps.len()).any(|step| self.missing(step) & goals::RAN != 0);
+            let unseen = open.len() * UNSEEN_ONE_IN > steps.len();
             let enough = self.trials.len() >= FEWEST_WORLDS;
-            let effort = if self.trials.is_empty() {
+            let effort = if !self.has_result {
                 4 * UNRUN_EFFORT
-            } else if unrun {
+            } else if unrun || unseen {
                 UNRUN_EFFORT
             } else {
                 1
@@ -176,13 +205,9 @@ impl Search<'_> {
             match target.and_then(|target| Some((target, self.starts[target].clone()?))) {
                 Some((target, start)) => self.climb(target, start),
                 None => {
-                    let stuck = self.trials.is_empty()
-                        && self.work > budget
-                        && matches!(self.last_stop, Some(Stop::Undefined(_)));
-                    self.halvings = if stuck { self.rng.u32(..=MOST_HALVINGS) } else { self.halvings };
-                    let (seed, timid, steps) =
-                        (self.rng.u32(..).into(), self.rng.u32(..4) == 0, 2 * steps.len() as u64 + 2000);
-                    self.attempt(Plan { seed, steps, timid, halvings: self.halvings, ..Plan::default() }, None);
+                    let (seed, timid, steps) = (self.rng.u32(..).into(), self.rng.u32(..4) == 0, self.usual_steps());
+                    let steepness = self.rng.usize(..plan::STEEPNESS.len());
+                    self.attempt(Plan { seed, steps, timid, steepness, ..Plan::default() }, None);
                 }
             }
             failures = if self.trials.len() > before { 0 } else { failures + 1 };
@@ -231,16 +256,19 @@ impl Search<'_> {
 
     /// Takes from a shaky world the credit for all but running its steps.
     fn shake(&mut self, trial: &mut Trial) {
-        let settings = Settings { disturbance: SHAKE, ..Settings::new(Precision::Native, 2 * trial.plan.steps) };
-        let disturbed = self.planner.interpreter.run(&trial.world, settings);
-        self.work += disturbed.work;
-        trial.shaky = compare::is_shaky(&trial.world, &trial.run, &disturbed);
+        trial.shaky = SHAKES.into_iter().any(|disturbance| {
+            let settings = Settings { disturbance, ..Settings::new(Precision::Native, 2 * trial.plan.steps) };
+            let disturbed = self.planner.interpreter.run(&trial.world, settings);
+            self.work += disturbed.work;
+            compare::is_shaky(&trial.world, &trial.run, &disturbed)
+        });
         if trial.shaky {
             trial.goals.iter_mut().for_each(|goals| *goals &= goals::RAN);
         }
     }
 
-    fn keep(&mut self, trial: Trial) {
+    fn keep(&mut self, mut trial: Trial) {
+        trial.plan.steps = trial.plan.steps.min(self.usual_steps() + trial.run.steps);
         let start = Rc::new(trial.plan.clone());
         for (index, &goals) in trial.goals.iter().enumerate().filter(|(_, goals)| **goals != 0) {
             if goals & !self.reached[index] != 0 || !trial.shaky && self.rng.bool() {
@@ -248,6 +276,7 @@ impl Search<'_> {
             }
             self.reached[index] |= goals;
         }
+        self.has_result = self.has_result || self.planner.interpreter.first_result().is_none() || trial.has_result();
         self.trials.push(trial);
     }
 
@@ -267,20 +296,29 @@ impl Search<'_> {
             self.last_stop = trial.run.stop.or(self.last_stop);
             match trial.run.stop {
                 None if self.gains(&trial) => {
+                    // The same world without its poison would show more.
+                    let spoiled = trial.run.spoiled.filter(|_| repair < REPAIRS);
                     self.keep(trial);
-                    break;
+                    let Some(step) = spoiled else { break };
+                    plan = self.repair(plan, Stop::Undefined(step), false);
                 }
-                Some(stop) if promising && repair < REPAIRS => plan = self.repair(plan, stop, repair),
+                Some(stop) if promising && repair < REPAIRS => {
+                    // Long runs are worth their cost only for code that nothing else reaches.
+                    let pioneers = self.trials.is_empty()
+                        || trial.goals.iter().zip(&self.reached).any(|(own, all)| own & !all & goals::RAN != 0);
+                    plan = self.repair(plan, stop, pioneers && repair % 2 == 1);
+                }
                 _ => return Some((plan, trial.run)),
             }
         }
         None
     }
 
-    fn repair(&mut self, plan: Plan, stop: Stop, round: u32) -> Plan {
+    fn repair(&mut self, plan: Plan, stop: Stop, lengthen: bool) -> Plan {
         match stop {
+            Stop::Undefined(_) if !plan.timid && self.rng.u32(..3) == 0 => Plan { timid: true, ..plan },
             Stop::Undefined(step) => self.steer(plan, step, false),
-            Stop::TooLong(_) if round % 2 == 1 => Plan { steps: MOST_STEPS.min(plan.steps * 6), ..plan },
+            Stop::TooLong(_) if lengthen => Plan { steps: MOST_STEPS.min(plan.steps * 6), ..plan },
             Stop::TooLong(_) if !plan.timid && self.rng.bool() => Plan { timid: true, ..plan },
             Stop::TooLong(end) => {
                 let steps = &self.planner.interpreter.code.steps;
@@ -309,6 +347,9 @@ impl Search<'_> {
                     _ => plan.recipes.insert(site, self.rng.u64(..)),
                 };
             }
+        }
+        if self.rng.u32(..5) == 0 {
+            plan.steepness = self.rng.usize(..plan::STEEPNESS.len());
         }
         // Textures, barycentrics and the shape of the launch follow the seed alone.
         if self.rng.u32(..6) == 0 {
@@ -340,9 +381,7 @@ impl Search<'_> {
                 return Some(row);
             }
             // What comes out of internal memory went in at some store.
-            if matches!(code.steps[step].kind, Kind::Load(access) if usage::is_internal(access.region))
-                && self.rng.bool()
-            {
+            if matches!(code.steps[step].kind, Kind::Load(access) if access.region.is_internal()) && self.rng.bool() {
                 let stores = (0..step).filter(|&index| matches!(code.steps[index].kind, Kind::Store(_)));
                 step = self.rng.choice(stores.collect::<Vec<_>>()).unwrap_or(step);
             }

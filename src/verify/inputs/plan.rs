@@ -5,7 +5,7 @@
 use fastrand::Rng;
 
 use super::cook::Cook;
-use super::usage::{Site, Usage};
+use super::usage::{self, Site, Usage};
 use crate::Map;
 use crate::launch::amd::{self, FragmentInput, HardwareStage, RegisterFile, Role};
 use crate::launch::{Launch, adreno};
@@ -16,6 +16,9 @@ use crate::verify::interp::{Interpreter, lanes};
 use crate::verify::world::{Key, hash, mix, unit};
 use crate::verify::{Barycentric, Resource, Space, System, World};
 
+/// Gentle slopes keep a quad together at branches, and steep ones spread out what is antialiased.
+pub const STEEPNESS: [f64; 5] = [0.002, 0.03, 0.03, 0.8, 5.0];
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub seed: u64,
@@ -24,10 +27,10 @@ pub struct Plan {
     pub steps: u64,
     /// Whether floats are often special values.
     pub special: bool,
-    /// Whether integers that reach comparisons are as small as they can usefully be, for the sake of nested loops.
+    /// Whether counts are as small as they can usefully be, for the sake of nested loops and short arrays.
     pub timid: bool,
-    /// How many times a workgroup is cut in half: the last resort for a shader that overruns its shared memory.
-    pub halvings: u32,
+    /// An index into [`STEEPNESS`].
+    pub steepness: usize,
 }
 
 /// Makes worlds for one shader.
@@ -56,13 +59,14 @@ impl<'a> Planner<'a> {
         let mut rng = Rng::with_seed(mix(plan.seed, 0));
         let ngg = matches!(self.launch, Launch::Amd(launch) if launch.interface.stage == HardwareStage::Ngg);
         let invocations = match shader.stage {
-            Stage::Compute => (shader.workgroup_size.iter().product::<u32>() >> plan.halvings).max(1),
+            Stage::Compute => shader.workgroup_size.iter().product(),
             _ if ngg => size * rng.u32(1..=2),
             _ if rng.u32(..3) == 0 => size,
             Stage::Fragment => 4 * rng.u32(6..=size.min(64) / 4),
             Stage::Vertex => rng.u32(20..=size.min(64)),
         };
         let mut world = World::new(plan.seed, size, invocations);
+        world.steepness = STEEPNESS[plan.steepness];
         if shader.stage == Stage::Compute {
             world.workgroup = shader.workgroup_size;
         }
@@ -118,6 +122,7 @@ impl<'a> Planner<'a> {
     fn arguments(&self, plan: &Plan, world: &World, interface: &amd::Interface, rng: &mut Rng) {
         let (size, waves) = (world.wave_size, world.waves());
         let [vertices, primitives] = [3, 1].map(|least| waves * size - rng.u32(..=size - least));
+        let first_axis = self.first_axis(interface);
         for step in &self.interpreter.code.steps {
             let Kind::Argument { index, bound } = step.kind else { continue };
             let Some(argument) = interface.argument(index) else { continue };
@@ -142,7 +147,7 @@ impl<'a> Planner<'a> {
                         Role::LocalId(axis) => world.system(System::LocalId, axis.into(), invocation),
                         Role::Fragment(input) => fragment_input(world, input, component, invocation),
                         _ if is_wave_info => waves | wave << 6 | wave << 20,
-                        _ if bound == 0xffff => self.workgroup_id(plan, result, uniform),
+                        _ if bound == 0xffff || Some(index) == first_axis => self.workgroup_id(plan, result, uniform),
                         _ => {
                             (u64::from(self.choose(plan, result, result.row, uniform)) % (u64::from(bound) + 1)) as u32
                         }
@@ -151,6 +156,23 @@ impl<'a> Planner<'a> {
                 }
             }
         }
+    }
+
+    /// A guess at the argument that holds the workgroup's x: the last scalar one that has no bound.
+    fn first_axis(&self, interface: &amd::Interface) -> Option<u32> {
+        let scalar = |index| interface.argument(index).is_some_and(|argument| argument.file == RegisterFile::Scalar);
+        let candidates = self.interpreter.code.steps.iter().filter_map(|step| match step.kind {
+            Kind::Argument { index, bound: u32::MAX } if scalar(index) && !self.is_wave_info(step.results[0]) => {
+                Some((index, step.results[0].row))
+            }
+            _ => None,
+        });
+        let is_count = |row: Row| {
+            self.usage.sites[row.index()]
+                .is_some_and(|site| self.usage.profiles[&site].uses & !usage::COMPARED == usage::COUNT)
+        };
+        let last = candidates.max_by_key(|&(index, _)| index);
+        last.filter(|&(_, row)| interface.stage == HardwareStage::Compute && is_count(row)).map(|(index, _)| index)
     }
 
     /// Whether an argument is `tg_size`, which no capture names: Mesa takes the wave's index from it in just these ways.

@@ -64,8 +64,12 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(code: &Code) -> Usage {
-        let mut analysis =
-            Analysis { code, rows: vec![Profile::default(); code.constants.len()], memory: 0, sums: Map::default() };
+        let mut analysis = Analysis {
+            code,
+            rows: vec![Profile::default(); code.constants.len()],
+            memory: Map::default(),
+            sums: Map::default(),
+        };
         for step in code.steps.iter().filter(|step| matches!(step.kind, Kind::Alu(Alu { op: Op::Iadd, .. }))) {
             analysis.sums.insert(step.results[0], &step.args);
         }
@@ -102,7 +106,7 @@ fn sites(code: &Code) -> Vec<Option<Site>> {
                 Kind::Attribute { base, component } | Kind::Varying { base, component, .. } => {
                     hash(3, (base, component + index))
                 }
-                Kind::Load(access) | Kind::Atomic(access, _) if !is_internal(access.region) => {
+                Kind::Load(access) | Kind::Atomic(access, _) if !access.region.is_internal() => {
                     let last = access.operands() - 1;
                     let fixed = code.constant(step.args[last]);
                     let offset = fixed
@@ -124,16 +128,11 @@ fn sites(code: &Code) -> Vec<Option<Site>> {
     sites
 }
 
-/// Whether only the shader itself decides what this memory holds.
-pub fn is_internal(region: Region) -> bool {
-    matches!(region, Region::Shared | Region::Scratch | Region::Register { .. } | Region::Constant)
-}
-
 struct Analysis<'a> {
     code: &'a Code,
     rows: Vec<Profile>,
-    /// The uses of all that is loaded from internal memory.
-    memory: u8,
+    /// The uses of what is loaded from internal memory: by dword, or under `None` where the address varies.
+    memory: Map<Option<u64>, Profile>,
     /// The operands of each addition.
     sums: Map<Value, &'a [Value]>,
 }
@@ -183,10 +182,9 @@ impl Analysis<'_> {
                 let (address, data) = rest.split_at(access.operands() - handle.len());
                 let pointer = access.region == Region::Global;
                 address.iter().for_each(|&arg| self.add(arg, if pointer { POINTER } else { COUNT }, []));
-                if is_internal(access.region) {
-                    self.memory =
-                        results.iter().fold(self.memory, |uses, result| uses | self.rows[result.row.index()].uses);
-                    data.iter().for_each(|&arg| self.add(arg, self.memory, []));
+                if access.region.is_internal() {
+                    let start = self.code.constant(address[0]).map(|start| start.wrapping_add_signed(access.offset));
+                    self.internal(start, results, data);
                 }
             }
             Kind::Sample(sampling) => {
@@ -199,6 +197,23 @@ impl Analysis<'_> {
             Kind::Query { handle, .. } => self.handle(&args[..handle.operands()]),
             Kind::Derivative { .. } | Kind::Varying { .. } => args.iter().for_each(|&arg| self.floats(arg, Vec::new())),
             _ => {}
+        }
+    }
+
+    /// Carries uses from the loads of internal memory to its stores.
+    fn internal(&mut self, start: Option<u64>, loaded: &[Value], stored: &[Value]) {
+        let dword =
+            |index: u64, value: Value| start.map(|start| start.wrapping_add(index * u64::from(value.bits) / 8) / 4);
+        for (index, &value) in (0..).zip(loaded) {
+            let Profile { uses, wishes } = self.rows[value.row.index()].clone();
+            self.memory.entry(dword(index, value)).or_default().add(uses, wishes);
+        }
+        for (index, &value) in (0..).zip(stored) {
+            let at = dword(index, value);
+            let readers = self.memory.iter().filter(|(read, _)| at.is_none() || read.is_none() || **read == at);
+            let uses = readers.fold(0, |uses, (_, profile)| uses | profile.uses);
+            let wishes = self.memory.get(&at).map(|profile| profile.wishes.clone());
+            self.add(value, uses, wishes.unwrap_or_default());
         }
     }
 

@@ -193,7 +193,7 @@ impl Runner<'_> {
     }
 
     pub(super) fn load(&mut self, wave: &mut Wave, access: &Access, step: &Step, event: &mut Event) {
-        let private = matches!(access.region, Region::Scratch | Region::Register { .. });
+        let private = access.region.is_private();
         let mut earlier = None;
         for lane in lanes(wave.active) {
             if let Some(earlier) = earlier.filter(|&earlier| !private && unchanged(wave, &step.args, earlier, lane)) {
@@ -209,10 +209,13 @@ impl Runner<'_> {
             earlier = Some(lane);
         }
         event.truth = wave.those(|lane| !alu::is_poison(wave.get(step.results[0], lane)));
+        if 2 * event.truth.count_ones() < wave.active.count_ones() {
+            self.run.spoiled.get_or_insert(event.step);
+        }
     }
 
     pub(super) fn store(&mut self, wave: &mut Wave, access: &Access, step: &Step, event: &mut Event) -> Option<()> {
-        let private = matches!(access.region, Region::Scratch | Region::Register { .. });
+        let private = access.region.is_private();
         event.truth = if private { wave.active } else { wave.active & wave.live };
         for lane in lanes(event.truth) {
             let (space, start) = self.locate(wave, access, &step.args, lane)?;

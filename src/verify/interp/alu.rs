@@ -13,12 +13,17 @@ pub type Pair = [Cell; 2];
 /// The most noise on a 16-bit result, in its own units in the last place. More would hide any fault.
 const MOST_HALF_NOISE: f64 = 3.0;
 
+/// Numbers are nearly equal within this part of their size.
+const SNAP: f64 = 16.0 / (1 << 24) as f64;
+
 /// How a run departs from the NIR.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Disturbance {
     None,
     /// Inexact results are off by up to this many units in the last place of their largest term.
     Rounding(f64),
+    /// Sums that nearly cancel are often zero, and nearly equal numbers equal, which noise would never bring about.
+    Snap,
     /// What NIR leaves open takes other values.
     Wild,
 }
@@ -206,6 +211,9 @@ impl Arithmetic {
         }
         let (width, [a, b, c]) = (op.output().width(alu.bits), floats);
         if op.output().kind != ops::Kind::Float {
+            if width == 1 && self.snaps(a - b, a.abs(), flags) {
+                wide[1] = wide[0];
+            }
             let result = op.eval_wide(alu.bits, &wide) & ops::mask(width);
             return pair(self.open_integer(alu, &[bits(args[0]), wide[1]], result));
         }
@@ -228,7 +236,7 @@ impl Arithmetic {
             _ => f64::from_bits(op.eval_wide(alu.bits, &wide)),
         };
         match self.disturbance {
-            Disturbance::Rounding(_) if rounds(op) => {
+            Disturbance::Rounding(_) | Disturbance::Snap if rounds(op) => {
                 let scale = match op {
                     Op::Fadd | Op::Fsub => a.abs().max(b.abs()),
                     Op::Ffma | Op::Ffmaz => (a * b).abs().max(c.abs()),
@@ -236,7 +244,11 @@ impl Arithmetic {
                     _ => value.abs(),
                 };
                 let noise = self.noise(scale, width, flags, has_constant);
-                value = if noise == 0.0 { value } else { value + noise };
+                if noise != 0.0 {
+                    value += noise;
+                } else if self.snaps(value, scale, flags) {
+                    value = 0.0;
+                }
             }
             Disturbance::Wild => {
                 let rounded = self.read(self.write(value, width, None), width);
@@ -256,6 +268,15 @@ impl Arithmetic {
             _ => None,
         };
         self.write(value, width, round)
+    }
+
+    /// Whether to take a difference between terms of size `scale` for zero.
+    fn snaps(&mut self, difference: f64, scale: f64, flags: Flags) -> bool {
+        self.disturbance == Disturbance::Snap
+            && !flags.contains(Flags::EXACT)
+            && difference != 0.0
+            && difference.abs() < SNAP * scale
+            && self.rng.u32(..4) != 0
     }
 
     /// Often another value, where the flags do not preserve this one.

@@ -164,6 +164,18 @@ pub enum Region {
     },
 }
 
+impl Region {
+    /// Whether each invocation has its own.
+    pub fn is_private(self) -> bool {
+        matches!(self, Region::Scratch | Region::Register { .. })
+    }
+
+    /// Whether only the shader itself decides what it holds.
+    pub fn is_internal(self) -> bool {
+        matches!(self, Region::Shared | Region::Scratch | Region::Register { .. } | Region::Constant)
+    }
+}
+
 /// A place in memory. The operands are the handle and then the address: one number, or the five of a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {

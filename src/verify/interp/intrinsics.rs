@@ -78,8 +78,7 @@ impl Flattener<'_> {
                 let sample = self.scalar(it, 0)?;
                 self.step(Kind::SamplePosition, &[sample], def)
             }
-            "load_subgroup_size" => one(self.word(self.input.wave_size)),
-            "load_subgroup_id_shift_ir3" => one(self.word(self.input.wave_size.ilog2())),
+
             "load_subgroup_invocation" => one(self.lane()),
             "load_vertex_id_zero_base" => {
                 let ids = [System::VertexId, System::BaseVertex].map(|id| self.compute(Kind::System(id), &[], 32));

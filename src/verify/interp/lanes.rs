@@ -121,7 +121,9 @@ fn read(wave: &Wave, source: Source, args: &[Value], lane: usize) -> Option<Pair
         Source::First => (wave.active.trailing_zeros() as usize, false),
         Source::LastOfFirstGroup => (last(wave.active & cluster(wave.active.trailing_zeros() as usize, GROUP))?, false),
         Source::Where => (wave.condition(args[1])?.trailing_zeros() as usize, false),
-        Source::Xor => (lane ^ operand(1)?, false),
+        // Shaders reduce over the subgroup size that was promised, even in a smaller workgroup. A lane that does not exist
+        // then reads as the lane itself, here and in the emulator, so that the rest can still be checked.
+        Source::Xor => (Some(lane ^ operand(1)?).filter(|&from| from < wave.launched).unwrap_or(lane), false),
         Source::Up => (lane.checked_sub(operand(1)?)?, false),
         Source::Down => (lane + operand(1)?, false),
         Source::Rotate { cluster } => {

@@ -33,7 +33,7 @@ pub(super) struct Interpreter<'a> {
     /// For each row, the last step that writes it.
     makers: Vec<Option<usize>>,
     family: Family,
-    shared_size: u32,
+    pub shared_size: u32,
     /// The buffer that holds the constant data, on Adreno.
     constants: Option<Resource>,
     exact: bool,
@@ -99,6 +99,10 @@ pub(super) struct Run {
     pub traces: Vec<Vec<Event>>,
     /// Steps times lanes.
     pub work: u64,
+    /// The most steps that a wave took.
+    pub steps: u64,
+    /// The first load that gave poison in most of its lanes.
+    pub spoiled: Option<usize>,
     /// The least distance at the probe, if it was reached.
     pub distance: Option<f64>,
 }
@@ -116,7 +120,11 @@ struct Wave {
     /// The invocation in lane 0.
     first: u32,
     size: usize,
+    /// How many lanes were launched.
+    launched: usize,
     cells: Vec<Cell>,
+    /// For each row, lanes that are known to hold the same cell.
+    alike: Vec<u128>,
     next: usize,
     steps: u64,
     active: u128,
@@ -203,6 +211,16 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    /// The first step that puts out or stores anything but `undefined`.
+    pub fn first_result(&self) -> Option<&Step> {
+        let defined = |arg: &Value| self.makers[arg.row.index()].is_some() || self.code.constant(*arg).is_some();
+        self.code.steps.iter().find(|step| match step.kind {
+            Kind::Output(_) => step.args.iter().any(defined),
+            Kind::Store(access) => !access.region.is_internal() && step.args[access.operands()..].iter().any(defined),
+            _ => false,
+        })
+    }
+
     /// Whether every operation counts as exact.
     pub fn is_exact(&self) -> bool {
         self.exact
@@ -235,6 +253,7 @@ impl<'a> Interpreter<'a> {
                     return true;
                 }
                 runner.run.traces[index] = wave.trace;
+                runner.run.steps = runner.run.steps.max(wave.steps);
                 self.spare.borrow_mut().push(wave.cells);
                 false
             });
@@ -249,7 +268,9 @@ impl<'a> Interpreter<'a> {
         Wave {
             first: index * world.wave_size,
             size,
+            launched: world.launched(index).count_ones() as usize,
             cells: spare.unwrap_or_else(|| self.code.constants.iter().flat_map(row).collect()),
+            alike: self.code.constants.iter().map(|constant| if constant.is_some() { u128::MAX } else { 0 }).collect(),
             next: 0,
             steps: 0,
             active: world.launched(index),
@@ -272,10 +293,10 @@ impl Runner<'_> {
                 continue;
             }
             wave.steps += 1;
-            self.run.work += u64::from(active.count_ones()) + 4;
+
             self.run.outcome.ran[index] = true;
             let mut event = Event { step: index, active, bearing: [u128::MAX; 3], truth: active };
-            self.execute(wave, step, &mut event).ok_or(Stop::Undefined(index))?;
+            self.execute_all(wave, step, &mut event).ok_or(Stop::Undefined(index))?;
             if self.settings.trace {
                 wave.trace.push(event);
             }
@@ -316,6 +337,46 @@ impl Runner<'_> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Takes a step in one lane for all, where they would all do the same.
+    fn execute_all(&mut self, wave: &mut Wave, step: &Step, event: &mut Event) -> Option<()> {
+        let (active, first) = (wave.active, wave.active.trailing_zeros() as usize);
+        let shares = match &step.kind {
+            Kind::Alu(operation) => match self.settings.disturbance {
+                Disturbance::None => !alu::decides(operation.op),
+                _ => !operation.op.is_float(),
+            },
+            Kind::Load(access) | Kind::Store(access) => !access.region.is_private() && active & !wave.live == 0,
+            Kind::Copy | Kind::Query { .. } => true,
+            _ => false,
+        } && step.args.iter().all(|arg| active & !wave.alike[arg.row.index()] == 0);
+        wave.active = if shares { 1 << first } else { active };
+        self.run.work += u64::from(wave.active.count_ones()) + 6;
+        self.execute(wave, step, event)?;
+        if shares {
+            wave.active = active;
+            for mask in event.bearing.iter_mut().chain([&mut event.truth]) {
+                *mask = if *mask >> first & 1 == 1 { active } else { 0 };
+            }
+        }
+        for row in step.results.iter().flat_map(|result| result.rows()) {
+            let cells = &mut wave.cells[row.index() * wave.size..][..wave.size];
+            let cell = cells[first];
+            if shares {
+                lanes(active).for_each(|lane| cells[lane] = cell);
+            }
+            wave.alike[row.index()] = match step.kind {
+                Kind::Broadcast => u128::MAX,
+                _ if shares || lanes(active).all(|lane| cells[lane] == cell) => active,
+                _ => 0,
+            };
+        }
+        // Both halves of 64 bits must be alike.
+        for result in step.results.iter().filter(|result| result.bits == 64) {
+            wave.alike[result.row.index()] &= wave.alike[result.row.index() + 1];
+        }
+        Some(())
     }
 
     /// Takes a step for the active lanes. `None` if what it does is undefined.
@@ -364,7 +425,8 @@ impl Runner<'_> {
                     let values = lanes(wave.active).map(|lane| (wave.first + lane as u32, wave.get(arg, lane)[0]));
                     self.run.outcome.write(output.clone(), values);
                 }
-                event.truth = wave.live;
+                event.truth =
+                    wave.live & wave.those(|lane| args.iter().any(|&arg| wave.get(arg, lane)[0].poison() != 0xf));
             }
             &Kind::Message(id) => {
                 let payload = wave.get(args[0], wave.active.trailing_zeros() as usize)[0];
