@@ -78,12 +78,15 @@ pub(super) struct Expectation {
     steps: u64,
     /// Whether no lane can hear from outside its quad.
     is_local: bool,
+    /// Whether halves are compared below their last bit. That needs high precision, and no sums of halves on the way.
+    sees_shadows: bool,
     /// The disturbed runs so far.
     disturbed: RefCell<Vec<Run>>,
 }
 
 impl Expectation {
     pub fn new(interpreter: &Interpreter, world: &World, precision: Precision, run: Run, steps: u64) -> Expectation {
+        let sees_shadows = precision == Precision::High && !interpreter.code.reads_halves();
         let is_local = !interpreter.code.crosses_quads();
         Expectation {
             precision,
@@ -91,6 +94,7 @@ impl Expectation {
             run,
             steps,
             is_local,
+            sees_shadows,
             disturbed: RefCell::default(),
         }
     }
@@ -163,7 +167,10 @@ impl Expectation {
             };
             for part in Part::all(expected.unwrap_or(Cell::ZERO)) {
                 compared += 1;
-                if !expected.zip(got).is_some_and(|(expected, got)| part.same(expected, got, !inexact)) {
+                let same = |(expected, got)| {
+                    part.same(expected, got, !inexact) && !(self.sees_shadows && part.shadows_differ(expected, got))
+                };
+                if !expected.zip(got).is_some_and(same) {
                     let (place, tolerance, verdict) = (place.clone(), 0.0, Verdict::Wrong);
                     differences.push(Difference { place, part, expected, got, inexact, tolerance, verdict });
                 }

@@ -3,8 +3,7 @@
 //! Spaces never alias, and only shared and private memory have bounds, which their users check.
 
 use super::cell::Cell;
-use super::world::{Key, Resource, World, hash};
-use crate::Map;
+use super::world::{Key, Resource, Sparse, World, hash};
 
 /// An address space. Addresses count bytes and need no alignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,7 +59,7 @@ pub(super) struct Stored {
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
     /// By space and address over 4.
-    pub(super) stored: Map<(Space, u64), Stored>,
+    pub(super) stored: Sparse<(Space, u64), Stored>,
 }
 
 impl Memory {

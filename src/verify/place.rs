@@ -4,6 +4,9 @@ use std::fmt;
 
 use super::{Cell, Outcome, Output, Space, World};
 
+/// Shadows that agree to this part of their size are not worth a closer look.
+const SHADOW_SLACK: f64 = 1.0 / (1 << 20) as f64;
+
 /// One observable thing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Place {
@@ -45,7 +48,11 @@ impl Place {
             Place::Output(ref output, invocation) => {
                 outcome.read(output, invocation).filter(|_| !outcome.killed.contains(&invocation))
             }
-            Place::Memory(space, dword) => outcome.memory.stored.get(&(space, dword)).map(|stored| stored.cell),
+            Place::Memory(space, dword) => outcome
+                .memory
+                .stored
+                .get(&(space, dword))
+                .map(|stored| stored.cell.with_poison(stored.cell.poison() | !stored.bytes)),
             Place::Written(space, dword) => {
                 outcome.memory.stored.get(&(space, dword)).map(|stored| Cell::new(stored.bytes.into()))
             }
@@ -134,6 +141,14 @@ impl Part {
         let (Some(a), Some(b)) = (self.value(expected), self.value(got)) else { return false };
         let zeros = a == 0.0 && b == 0.0 && (!signed_zero || a.is_sign_negative() == b.is_sign_negative());
         (expected.bits() ^ got.bits()) & self.mask() == 0 || a.is_nan() && b.is_nan() || zeros
+    }
+
+    /// Whether two halves differ by more than 32-bit rounding, in what high precision kept beyond their bits.
+    pub fn shadows_differ(self, expected: Cell, got: Cell) -> bool {
+        let Part::F16(index) = self else { return false };
+        let (expected, got) = (expected.half(index), got.half(index));
+        let kept = |half: Cell| half.f16() != Cell::new(half.bits()).f16();
+        kept(expected) && kept(got) && (expected.f16() - got.f16()).abs() > SHADOW_SLACK * expected.f16().abs()
     }
 
     /// The part of a cell, for a message.

@@ -65,12 +65,13 @@ impl<'a> Reference<'a> {
     /// Searches for inputs. Of the launch state only the interface and the wave size matter.
     pub fn new(input: &'a Input, launch: &Launch, options: Options) -> Result<Self> {
         let mut interpreter = interpreter(input, launch, options.exact)?;
-        let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed);
+        let shares = input.shader.shared_size > 0;
+        let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed, !shares);
         // A workgroup that was specialized wider than its arrays overruns them on every input, and harmlessly so.
-        let overruns = found.is_err() && input.shader.shared_size > 0;
+        let overruns = found.is_err() && shares;
         if overruns {
             interpreter.shared_size = ALL_SHARED_MEMORY;
-            found = inputs::search(&Planner::new(&interpreter, launch), options.seed);
+            found = inputs::search(&Planner::new(&interpreter, launch), options.seed, true);
         }
         let inexact = Inexact::of(&interpreter);
         let planner = Planner::new(&interpreter, launch);

@@ -7,7 +7,8 @@
 //! Invocations are numbered from 0 through the whole run: lane `l` of wave `w` is `w * wave_size + l`.
 
 use std::cell::RefCell;
-use std::hash::{Hash, Hasher};
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hash, Hasher};
 
 use super::cell::{Cell, Precision, fma};
 use super::memory::Space;
@@ -106,7 +107,7 @@ pub struct World {
     pub(super) helpers: u128,
     /// How fast barycentrics change from one pixel to the next, at most.
     pub(super) steepness: f64,
-    pub(super) chosen: RefCell<Map<Key, u32>>,
+    pub(super) chosen: RefCell<Sparse<Key, u32>>,
     pub(super) shapes: RefCell<Map<Resource, Shape>>,
 }
 
@@ -226,27 +227,43 @@ pub(super) fn mix(state: u64, word: u64) -> u64 {
     x ^ x >> 31
 }
 
-/// Well-mixed noise from a seed and a value. The hasher of [`Map`] is too weak in its low bits for this.
-pub(super) fn hash(seed: u64, value: impl Hash) -> u64 {
-    struct Mixer(u64);
-    impl Hasher for Mixer {
-        fn finish(&self) -> u64 {
-            self.0
-        }
-        fn write(&mut self, bytes: &[u8]) {
-            bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
-        }
-        fn write_u32(&mut self, word: u32) {
-            self.write_u64(word.into());
-        }
-        fn write_u64(&mut self, word: u64) {
-            self.0 = mix(self.0, word);
-        }
-        fn write_usize(&mut self, word: usize) {
-            self.write_u64(word as u64);
-        }
+/// A hasher with well-mixed low bits. That of [`Map`] lacks them, and strided addresses collide in it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Mixer(u64);
+
+/// A map whose keys hold addresses.
+pub(super) type Sparse<K, V> = HashMap<K, V, BuildHasherDefault<Mixer>>;
+
+impl Hasher for Mixer {
+    #[inline]
+    fn finish(&self) -> u64 {
+        mix(self.0, 0)
     }
-    let mut mixer = Mixer(seed);
+
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    #[inline]
+    fn write_u32(&mut self, word: u32) {
+        self.write_u64(word.into());
+    }
+
+    #[inline]
+    fn write_u64(&mut self, word: u64) {
+        let product = u128::from(self.0 ^ word ^ 0x9e37_79b9_7f4a_7c15) * 0xbf58_476d_1ce4_e5b9;
+        self.0 = product as u64 ^ (product >> 64) as u64;
+    }
+
+    #[inline]
+    fn write_usize(&mut self, word: usize) {
+        self.write_u64(word as u64);
+    }
+}
+
+/// Noise from a seed and a value.
+pub(super) fn hash(seed: u64, value: impl Hash) -> u64 {
+    let mut mixer = Mixer(mix(seed, 0));
     value.hash(&mut mixer);
     mixer.finish()
 }

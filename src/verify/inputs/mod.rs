@@ -28,6 +28,8 @@ const SEARCH_RUNS: u64 = 80;
 const PATIENCE: u64 = 30;
 /// Budget and patience are this many times as large while some code has not run, or much has not been seen.
 const UNRUN_EFFORT: u64 = 3;
+/// They are this many times as large while there is nothing to compare, since to give up is to fail the shader.
+const LAST_EFFORT: u64 = 40;
 /// Much is more than one step in this many.
 const UNSEEN_ONE_IN: usize = 25;
 /// How many plans one try at a branch may take.
@@ -86,13 +88,16 @@ struct Search<'a> {
     starts: Vec<Option<Rc<Plan>>>,
     trials: Vec<Trial>,
     work: u64,
+    limit: u64,
     /// Whether a world is known in which something can be compared, or none can exist.
     has_result: bool,
     last_stop: Option<Stop>,
 }
 
 /// Worlds in which the NIR is defined, and which together reach as many goals as the budget allows.
-pub(super) fn search(planner: &Planner, seed: u64) -> Result<Vec<Trial>> {
+///
+/// With `persist` it goes on for long before it concludes that there are none.
+pub(super) fn search(planner: &Planner, seed: u64, persist: bool) -> Result<Vec<Trial>> {
     let code = &planner.interpreter.code;
     let (mut writers, mut readers) = (vec![Vec::new(); code.constants.len()], vec![Vec::new(); code.constants.len()]);
     for (index, step) in code.steps.iter().enumerate() {
@@ -110,10 +115,11 @@ pub(super) fn search(planner: &Planner, seed: u64) -> Result<Vec<Trial>> {
         starts,
         trials: Vec::new(),
         work: 0,
+        limit: 0,
         has_result: false,
         last_stop: None,
     };
-    search.pursue();
+    search.pursue(persist);
     if log::log_enabled!(log::Level::Debug) {
         let missed = (0..count).filter(|&index| goals::possible(&code.steps[index]) & !search.reached[index] != 0);
         let (branches, others): (Vec<_>, Vec<_>) =
@@ -176,7 +182,7 @@ impl Search<'_> {
         2 * self.reached.len() as u64 + 2000
     }
 
-    fn pursue(&mut self) {
+    fn pursue(&mut self, persist: bool) {
         let steps = &self.planner.interpreter.code.steps;
         let budget = SEARCH_WORK.max(SEARCH_RUNS * 64 * steps.len() as u64);
         let mut failures = 0;
@@ -186,14 +192,15 @@ impl Search<'_> {
             let unrun = (0..steps.len()).any(|step| self.missing(step) & goals::RAN != 0);
             let unseen = open.len() * UNSEEN_ONE_IN > steps.len();
             let enough = self.trials.len() >= FEWEST_WORLDS;
-            let effort = if !self.has_result {
-                4 * UNRUN_EFFORT
+            let effort = if persist && !self.has_result {
+                LAST_EFFORT
             } else if unrun || unseen {
                 UNRUN_EFFORT
             } else {
                 1
             };
-            if self.work > budget * effort || enough && (open.is_empty() || failures > PATIENCE * effort) {
+            self.limit = budget * effort;
+            if self.work > self.limit || enough && (open.is_empty() || failures > PATIENCE * effort) {
                 return;
             }
             // Branches that have gone only one way come first.
@@ -229,7 +236,7 @@ impl Search<'_> {
             1
         } {
             let plan = self.steer(Plan::clone(&start), target, !is_branch && (probe.is_none() || least == 0.0));
-            let Some((plan, run)) = self.attempt(plan, probe) else { return };
+            let Some((plan, run)) = self.attempt(plan, probe).filter(|_| self.work < self.limit) else { return };
             // Drifting lets conditions that are needed together be met one at a time.
             let closer = run.distance.map_or_else(|| self.rng.u32(..3) == 0, |distance| distance <= least);
             if run.stop.is_none() && run.outcome.ran[target] && closer {
@@ -246,6 +253,15 @@ impl Search<'_> {
         let goals = goals::reached(&self.planner.interpreter.code, &world, &run);
         run.traces.clear();
         self.work += run.work + goals.len() as u64 + 1000;
+        log::trace!(
+            "world {}, {} recipes: {} of {} steps, {:?}, {probe:?} at {:?}",
+            plan.seed,
+            plan.recipes.len(),
+            run.steps,
+            plan.steps,
+            run.stop,
+            run.distance
+        );
         Trial { plan: plan.clone(), world, run, shaky: false, goals }
     }
 
@@ -302,11 +318,11 @@ impl Search<'_> {
                     let Some(step) = spoiled else { break };
                     plan = self.repair(plan, Stop::Undefined(step), false);
                 }
-                Some(stop) if promising && repair < REPAIRS => {
+                Some(stop) if promising && repair < REPAIRS && self.work < self.limit => {
                     // Long runs are worth their cost only for code that nothing else reaches.
                     let pioneers = self.trials.is_empty()
                         || trial.goals.iter().zip(&self.reached).any(|(own, all)| own & !all & goals::RAN != 0);
-                    plan = self.repair(plan, stop, pioneers && repair % 2 == 1);
+                    plan = self.repair(plan, stop, pioneers && repair % 3 == 1);
                 }
                 _ => return Some((plan, trial.run)),
             }
@@ -314,18 +330,19 @@ impl Search<'_> {
         None
     }
 
-    fn repair(&mut self, plan: Plan, stop: Stop, lengthen: bool) -> Plan {
+    fn repair(&mut self, mut plan: Plan, stop: Stop, lengthen: bool) -> Plan {
         match stop {
             Stop::Undefined(_) if !plan.timid && self.rng.u32(..3) == 0 => Plan { timid: true, ..plan },
             Stop::Undefined(step) => self.steer(plan, step, false),
-            Stop::TooLong(_) if lengthen => Plan { steps: MOST_STEPS.min(plan.steps * 6), ..plan },
+            Stop::TooLong(_) if lengthen => Plan { steps: MOST_STEPS.min(plan.steps * 8), ..plan },
             Stop::TooLong(_) if !plan.timid && self.rng.bool() => Plan { timid: true, ..plan },
             Stop::TooLong(end) => {
                 let steps = &self.planner.interpreter.code.steps;
                 let top = if let Kind::EndLoop(top) = steps[end].kind { top } else { 0 };
                 let exits: Vec<usize> = (top..end).filter(|&index| matches!(steps[index].kind, Kind::If)).collect();
-                let exit = if self.rng.bool() { exits.first() } else { self.rng.choice(&exits) };
-                self.steer(plan, exit.copied().unwrap_or(end), false)
+                let exit = if self.rng.u32(..4) != 0 { exits.first() } else { self.rng.choice(&exits) };
+                self.rework(&mut plan, exit.copied().unwrap_or(end));
+                plan
             }
         }
     }
@@ -341,12 +358,7 @@ impl Search<'_> {
                     .and_then(|result| self.rng.choice(&self.readers[result.row.index()]))
                     .map_or(step, |&next| next);
             }
-            if let Some(site) = self.upstream(step).and_then(|row| self.planner.usage.sites[row.index()]) {
-                match self.rng.u32(..8) {
-                    0 => plan.recipes.remove(&site),
-                    _ => plan.recipes.insert(site, self.rng.u64(..)),
-                };
-            }
+            self.rework(&mut plan, step);
         }
         if self.rng.u32(..5) == 0 {
             plan.steepness = self.rng.usize(..plan::STEEPNESS.len());
@@ -356,6 +368,16 @@ impl Search<'_> {
             plan.seed = self.rng.u32(..).into();
         }
         plan
+    }
+
+    /// Gives a new recipe, or none, to one input that a step depends on.
+    fn rework(&mut self, plan: &mut Plan, step: usize) {
+        if let Some(site) = self.upstream(step).and_then(|row| self.planner.usage.sites[row.index()]) {
+            match self.rng.u32(..8) {
+                0 => plan.recipes.remove(&site),
+                _ => plan.recipes.insert(site, self.rng.u64(..)),
+            };
+        }
     }
 
     /// A random input that a step depends on.

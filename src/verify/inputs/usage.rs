@@ -18,7 +18,7 @@ pub const COUNT: u8 = 4;
 pub const BITS: u8 = 8;
 /// Part of a pointer or of a descriptor.
 pub const POINTER: u8 = 16;
-/// An integer that reaches a comparison, as the bound of a loop does.
+/// An integer that reaches a comparison, as the bound of a loop does, or an array with bounds.
 pub const COMPARED: u8 = 32;
 /// A word of a 64-bit float.
 pub const DOUBLE: u8 = 64;
@@ -180,8 +180,12 @@ impl Analysis<'_> {
                 let (handle, rest) = args.split_at(access.handle.operands());
                 self.handle(handle);
                 let (address, data) = rest.split_at(access.operands() - handle.len());
-                let pointer = access.region == Region::Global;
-                address.iter().for_each(|&arg| self.add(arg, if pointer { POINTER } else { COUNT }, []));
+                let uses = match access.region {
+                    Region::Global => POINTER,
+                    Region::Buffer | Region::Image(_) | Region::Push => COUNT,
+                    _ => COUNT | COMPARED,
+                };
+                address.iter().for_each(|&arg| self.add(arg, uses, []));
                 if access.region.is_internal() {
                     let start = self.code.constant(address[0]).map(|start| start.wrapping_add_signed(access.offset));
                     self.internal(start, results, data);

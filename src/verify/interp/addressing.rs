@@ -83,7 +83,11 @@ impl Flattener<'_> {
                 self.compute(Kind::Load(access), &args, 32)
             });
             results.push(match def.bits {
-                8 => self.alu(Op::U2u8, &[word]),
+                // ir3 narrows the slot as a float even for 8 bits.
+                8 => {
+                    let half = self.alu(Op::F2f16, &[word]);
+                    self.alu(Op::U2u8, &[half])
+                }
                 16 => self.alu(Op::F2f16, &[word]),
                 _ => word,
             });

@@ -4,6 +4,7 @@
 //! conditioned the result is, and wild values show whether it depends on something that NIR leaves open.
 
 use super::code::Alu;
+use crate::capture::Family;
 use crate::ops::{self, Flags, FloatMode, Op, float};
 use crate::verify::{Cell, Precision, Round, fma};
 
@@ -32,10 +33,8 @@ pub enum Disturbance {
 pub struct Arithmetic {
     pub precision: Precision,
     pub mode: FloatMode,
-    /// Conversions round toward zero unless the shader asks otherwise, as on Adreno.
-    pub truncates: bool,
-    /// A fraction never rounds up to 1, as on AMD.
-    pub clamps_fractions: bool,
+    /// Whose conventions fill the gaps that NIR leaves.
+    pub family: Family,
     /// Every operation counts as exact.
     pub exact: bool,
     pub disturbance: Disturbance,
@@ -155,8 +154,8 @@ impl Arithmetic {
                     |cell: Cell| self.write(self.read(narrow(cell), 32), 16, round)[0].poisoned_if(cell.is_poison());
                 return narrow(Cell::pack(half(a), half(b)));
             }
-            // A known side can settle a condition whose other side is undefined.
-            Op::Iand | Op::Ior if alu.bits == 1 => {
+            // A known side can settle a condition whose other side is undefined, where conditions are single bits.
+            Op::Iand | Op::Ior if alu.bits == 1 && self.family == Family::Amd => {
                 let settled = Cell::new((alu.op == Op::Ior).into());
                 if a == settled || b == settled {
                     return narrow(settled);
@@ -192,8 +191,9 @@ impl Arithmetic {
         self.rng.u64(..) >> self.rng.u32(..64) & ops::mask(alu.op.output().width(alu.bits))
     }
 
+    /// ir3 converts toward zero unless the shader asks otherwise.
     fn conversion(&self, width: u8) -> Option<Round> {
-        (self.truncates && !self.mode.rounds_to_nearest(width)).then_some(Round::Zero)
+        (self.family == Family::Adreno && !self.mode.rounds_to_nearest(width)).then_some(Round::Zero)
     }
 
     fn float(&mut self, alu: &Alu, args: &[Pair], has_constant: bool) -> Pair {
@@ -224,7 +224,7 @@ impl Arithmetic {
             Op::Ffma if width != 64 => fma(a, b, c),
             Op::Ffmaz if a != 0.0 && b != 0.0 => fma(a, b, c),
             // Hardware stays below 1, where NIR's formula rounds a tiny negative number's fraction up to it.
-            Op::Ffract if self.clamps_fractions && a.is_finite() => {
+            Op::Ffract if self.family == Family::Amd && a.is_finite() => {
                 fma(a.floor(), -1.0, a).min(float::to_f64(float::from_f64(1.0, width) - 1, width))
             }
             // These touch only the sign, even of a denormal or a NaN.

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ops::{Flags, Op};
+use crate::ops::{self, Flags, Op};
 use crate::verify::{Output, Shape, System};
 
 /// One cell for each lane.
@@ -312,6 +312,13 @@ pub struct Code {
 }
 
 impl Code {
+    /// Whether any arithmetic has a 16-bit float operand.
+    pub fn reads_halves(&self) -> bool {
+        let reads =
+            |alu: &Alu| alu.op.inputs().iter().any(|ty| ty.kind == ops::Kind::Float && ty.width(alu.bits) == 16);
+        self.steps.iter().any(|step| matches!(&step.kind, Kind::Alu(alu) if reads(alu)))
+    }
+
     /// Whether any operation across lanes is wider than a quad.
     pub fn crosses_quads(&self) -> bool {
         self.steps.iter().any(|step| match step.kind {

@@ -16,12 +16,12 @@ mod sampling;
 use alu::{Arithmetic, Disturbance, Pair, narrow};
 use code::{Code, Kind, Row, Step, Value};
 
-use super::world::{Key, mix};
+use super::world::{Key, Sparse, mix};
 use super::{Cell, Message, Outcome, Precision, Resource, Space, World};
+use crate::Result;
 use crate::capture::{Family, Input};
 use crate::nir::Shader;
 use crate::ops::{self, Op};
-use crate::{Map, Result};
 
 /// A term of a sum counts as seen in it if it is at least this part of the other term.
 const VISIBLE_PART: f64 = 1e-3;
@@ -73,7 +73,7 @@ impl Settings<'_> {
 pub(super) enum Stop {
     /// The step at this index did something undefined.
     Undefined(usize),
-    /// The loop that ends at this index went on too long.
+    /// A wave ran too long. Of the loops that it was in, the one that ends at this index had gone round most.
     TooLong(usize),
 }
 
@@ -110,10 +110,8 @@ pub(super) struct Run {
 enum Frame {
     /// The lanes that wait for the other side.
     If(u128),
-    Loop {
-        broken: u128,
-        continued: u128,
-    },
+    /// Once a loop has come round, `trips` has how often, and the index of its end.
+    Loop { broken: u128, continued: u128, trips: (u32, usize) },
 }
 
 struct Wave {
@@ -143,7 +141,7 @@ struct Runner<'a> {
     settings: Settings<'a>,
     arithmetic: Arithmetic,
     /// Who last stored to each byte of a dword, and after how many barriers.
-    writers: Map<(Space, u64), [Option<(u32, u32)>; 4]>,
+    writers: Sparse<(Space, u64), [Option<(u32, u32)>; 4]>,
     run: Run,
 }
 
@@ -230,15 +228,14 @@ impl<'a> Interpreter<'a> {
         let arithmetic = Arithmetic {
             precision: settings.precision,
             mode: self.shader.float_mode,
-            truncates: self.family == Family::Adreno,
-            clamps_fractions: self.family == Family::Amd,
+            family: self.family,
             exact: self.exact,
             disturbance: settings.disturbance,
             rng: fastrand::Rng::with_seed(settings.seed),
         };
         let mut run = Run { decisions: vec![0; world.invocations as usize], ..Run::default() };
         run.outcome.ran = vec![false; self.code.steps.len()];
-        let mut runner = Runner { interpreter: self, world, settings, arithmetic, writers: Map::default(), run };
+        let mut runner = Runner { interpreter: self, world, settings, arithmetic, writers: Sparse::default(), run };
         let mut waves: Vec<Option<Wave>> = (0..world.waves().min(settings.waves)).map(|_| None).collect();
         let mut waiting: Vec<usize> = (0..waves.len()).collect();
         runner.run.traces.resize(waves.len(), Vec::new());
@@ -321,15 +318,19 @@ impl Runner<'_> {
                 wave.active |= *waiting;
                 wave.frames.pop();
             }
-            (Kind::Loop, _) => wave.frames.push(Frame::Loop { broken: 0, continued: 0 }),
-            (&Kind::EndLoop(top), Some(Frame::Loop { broken, continued })) => {
+            (Kind::Loop, _) => wave.frames.push(Frame::Loop { broken: 0, continued: 0, trips: (0, 0) }),
+            (&Kind::EndLoop(top), Some(Frame::Loop { broken, continued, trips })) => {
+                *trips = (trips.0 + 1, index);
                 wave.active |= std::mem::take(continued);
                 wave.steps += 1;
                 if wave.active == 0 {
                     wave.active = *broken;
                     wave.frames.pop();
                 } else if wave.steps > self.settings.steps {
-                    return Err(Stop::TooLong(index));
+                    let trips = |frame: &Frame| if let Frame::Loop { trips, .. } = frame { Some(*trips) } else { None };
+                    return Err(Stop::TooLong(
+                        wave.frames.iter().filter_map(trips).max().map_or(index, |(_, end)| end),
+                    ));
                 } else {
                     wave.next = top;
                 }
