@@ -11,7 +11,7 @@ use super::machine::Machine;
 use super::place::Place;
 use super::{FaultKind, Options, Output, Precision, Report, World, inputs};
 use crate::capture::{Family, Input};
-use crate::launch::Launch;
+use crate::launch::{Launch, adreno};
 use crate::nir::Stage;
 use crate::{Error, Result};
 
@@ -103,11 +103,16 @@ impl<'a> Reference<'a> {
             return Err(Error::new("the reference was made for another wave size"));
         }
         let mut launch = launch.clone();
-        if let Launch::Amd(launch) = &mut launch
-            && self.overruns
-            && launch.lds_bytes >= self.interpreter.shader.shared_size
-        {
-            launch.lds_bytes = launch.lds_bytes.max(ALL_SHARED_MEMORY);
+        let shared = match &mut launch {
+            Launch::Amd(launch) => Some(&mut launch.lds_bytes),
+            Launch::Adreno(adreno::Launch {
+                interface: adreno::Interface { dispatch: adreno::Dispatch::Compute { local_memory, .. }, .. },
+                ..
+            }) => Some(local_memory),
+            Launch::Adreno(_) => None,
+        };
+        if let Some(bytes) = shared.filter(|bytes| self.overruns && **bytes >= self.interpreter.shader.shared_size) {
+            *bytes = ALL_SHARED_MEMORY.max(*bytes);
         }
         let machine = Machine::decode(binary, &launch).map_err(|fault| Error::new(fault.message))?;
         let mut tally = Tally::default();

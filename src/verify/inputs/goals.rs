@@ -14,8 +14,14 @@ pub const SEEN: u8 = 2;
 /// A condition was needed while it was false.
 pub const SEEN_FALSE: u8 = 4;
 
+/// Whether the step decides which lanes go on.
+pub fn is_branch(step: &Step) -> bool {
+    matches!(step.kind, Kind::If | Kind::Discard { .. })
+}
+
+/// Whether the step computes or tests a condition.
 pub fn is_condition(step: &Step) -> bool {
-    matches!(step.kind, Kind::If) || matches!(step.kind, Kind::Alu(_)) && step.results[0].bits == 1
+    is_branch(step) || matches!(step.kind, Kind::Alu(_)) && step.results[0].bits == 1
 }
 
 /// The goals that a step has.

@@ -122,8 +122,7 @@ pub(super) fn search(planner: &Planner, seed: u64, persist: bool) -> Result<Vec<
     search.pursue(persist);
     if log::log_enabled!(log::Level::Debug) {
         let missed = (0..count).filter(|&index| goals::possible(&code.steps[index]) & !search.reached[index] != 0);
-        let (branches, others): (Vec<_>, Vec<_>) =
-            missed.partition(|&index| matches!(code.steps[index].kind, Kind::If));
+        let (branches, others): (Vec<_>, Vec<_>) = missed.partition(|&index| goals::is_branch(&code.steps[index]));
         let lines: Vec<_> =
             branches.iter().filter(|&&index| search.reached[index] != 0).map(|&index| code.steps[index].line).collect();
         let stop = search
@@ -204,8 +203,7 @@ impl Search<'_> {
                 return;
             }
             // Branches that have gone only one way come first.
-            let branches: Vec<usize> =
-                open.iter().copied().filter(|&step| matches!(steps[step].kind, Kind::If)).collect();
+            let branches: Vec<usize> = open.iter().copied().filter(|&step| goals::is_branch(&steps[step])).collect();
             let targets = if unrun && !branches.is_empty() && self.rng.u32(..3) != 0 { &branches } else { &open };
             let target = self.rng.choice(targets).copied().filter(|_| self.rng.u32(..if enough { 8 } else { 2 }) != 0);
             let before = self.trials.len();
@@ -224,7 +222,7 @@ impl Search<'_> {
     /// Varies a plan toward a goal of one step. A condition shows whether that goes the right way.
     fn climb(&mut self, target: usize, mut start: Rc<Plan>) {
         let step = &self.planner.interpreter.code.steps[target];
-        let (missing, is_branch) = (self.missing(target), matches!(step.kind, Kind::If));
+        let (missing, is_branch) = (self.missing(target), goals::is_branch(step));
         let probe = goals::is_condition(step)
             .then(|| (target, missing & goals::SEEN_FALSE == 0 || missing & goals::SEEN != 0 && self.rng.bool()));
         let mut least = f64::INFINITY;

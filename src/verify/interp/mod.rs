@@ -413,6 +413,7 @@ impl Runner<'_> {
             Kind::Discard { demote } => {
                 let discarded = wave.condition(args[0])?;
                 self.run.outcome.killed.extend(lanes(discarded).map(|lane| wave.first + lane as u32));
+                event.truth = discarded;
                 wave.live &= !discarded;
                 wave.active &= if *demote { whole_quads(wave.live) } else { !discarded };
             }
