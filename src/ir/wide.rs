@@ -23,7 +23,19 @@ pub(super) fn split(b: &mut Builder, op: Op, args: &[ValueId]) -> Option<ValueId
         Op::Ine => return Some(both(b, op, Op::Ior, &low, &high)),
         Op::BitCount => return Some(both(b, op, Op::Iadd, &low, &high)),
         Op::Pack642x32Split => (args[0], args[1]),
-        Op::Iand | Op::Ior | Op::Ixor | Op::Inot | Op::Bcsel => (b.alu(op, &low), b.alu(op, &high)),
+        Op::Iand | Op::Ior | Op::Ixor | Op::Inot | Op::Bcsel | Op::BitfieldSelect => {
+            (b.alu(op, &low), b.alu(op, &high))
+        }
+        Op::ExtractU8 | Op::ExtractU16 | Op::ExtractI8 | Op::ExtractI16 => {
+            let (in_high, index) = part(b, op, args[1])?;
+            let word = b.alu(op, &[if in_high { high[0] } else { low[0] }, index]);
+            return split(b, if matches!(op, Op::ExtractU8 | Op::ExtractU16) { Op::U2u64 } else { Op::I2i64 }, &[word]);
+        }
+        Op::InsertU8 | Op::InsertU16 => {
+            let (in_high, index) = part(b, op, args[1])?;
+            let (word, zero) = (b.alu(op, &[low[0], index]), b.constant(32, 0));
+            if in_high { (zero, word) } else { (word, zero) }
+        }
         Op::U2u64 | Op::I2i64 if b.bits(args[0]) == 64 => return Some(args[0]),
         Op::B2i64 => (b.alu(Op::B2i32, args), b.constant(32, 0)),
         Op::U2u64 => (widen(b, Op::U2u32, args[0]), b.constant(32, 0)),
@@ -34,6 +46,13 @@ pub(super) fn split(b: &mut Builder, op: Op, args: &[ValueId]) -> Option<ValueId
         _ => return None,
     };
     Some(b.join(low, high))
+}
+
+/// Whether the byte or the 16 bits at a constant index lie in the high half, and their index within that half.
+fn part(b: &mut Builder, op: Op, index: ValueId) -> Option<(bool, ValueId)> {
+    let in_a_half = if matches!(op, Op::ExtractU8 | Op::ExtractI8 | Op::InsertU8) { 4 } else { 2 };
+    let index = b.constant_of(index)?;
+    Some((index >= in_a_half, b.constant(32, index % in_a_half)))
 }
 
 fn both(b: &mut Builder, op: Op, combine: Op, low: &[ValueId], high: &[ValueId]) -> ValueId {

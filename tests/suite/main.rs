@@ -17,3 +17,5 @@ mod damaged;
 mod families;
 
 mod pipeline;
+
+mod support;

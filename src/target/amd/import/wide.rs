@@ -66,6 +66,18 @@ impl Reader<'_> {
                 (b.alu(op, &[x[0], y[0]]), b.alu(op, &[high, carry]))
             }
             Op::Ineg => return self.wide(Op::Isub, flags, &[b.constant(64, 0), args[0]], b),
+            Op::UaddCarry | Op::UsubBorrow | Op::UaddSat | Op::UsubSat => {
+                let adds = matches!(op, Op::UaddCarry | Op::UaddSat);
+                let wrapped = self.wide(if adds { Op::Iadd } else { Op::Isub }, flags, args, b)?;
+                let wraps =
+                    self.wide(Op::Ult, flags, &if adds { [wrapped, args[0]] } else { [args[0], args[1]] }, b)?;
+                if matches!(op, Op::UaddCarry | Op::UsubBorrow) {
+                    (b.alu(Op::B2i32, &[wraps]), zero)
+                } else {
+                    let (limit, halves) = (b.constant(32, if adds { u32::MAX.into() } else { 0 }), b.words(wrapped));
+                    (b.alu(Op::Bcsel, &[wraps, limit, halves[0]]), b.alu(Op::Bcsel, &[wraps, limit, halves[1]]))
+                }
+            }
             Op::Imul => {
                 let terms = [b.alu(Op::UmulHigh, &[x[0], y[0]]), b.alu(op, &[x[0], y[1]]), b.alu(op, &[x[1], y[0]])];
                 (b.alu(op, &[x[0], y[0]]), terms.into_iter().reduce(|sum, term| b.alu(Op::Iadd, &[sum, term]))?)
