@@ -3,6 +3,7 @@
 mod corpus;
 
 mod captures;
+mod amd_features;
 mod amd_isa;
 mod amd_launch;
 

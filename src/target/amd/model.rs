@@ -28,6 +28,7 @@ pub struct Features {
     pub dpp8: bool,
     pub sdwa: bool,
     pub mixed_precision: bool,
+    pub packed: bool,
     pub cmpx: bool,
     pub skip_helpers: bool,
 }

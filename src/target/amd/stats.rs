@@ -256,9 +256,12 @@ impl Clock {
 /// divergent one three times in four.
 fn frequencies(program: &Program) -> Vec<f64> {
     let (count, loops, predecessors) = (program.blocks.len(), program.loops(), program.predecessors());
+    let is_entered = |block: usize| block == 0 || !predecessors[block].is_empty();
     // Mesa puts the end of a loop's body before its head, and enters past it.
     let head = |body: &Range<usize>| {
-        body.clone().find(|&block| predecessors[block].iter().any(|&from| from < body.start)).unwrap_or(body.start)
+        body.clone()
+            .find(|&block| predecessors[block].iter().any(|&from| from < body.start && is_entered(from)))
+            .unwrap_or(body.start)
     };
     let heads: Vec<usize> = loops.iter().map(head).collect();
     let left = |from: usize, to: usize| loops.iter().position(|body| body.contains(&from) && !body.contains(&to));

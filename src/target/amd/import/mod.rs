@@ -140,6 +140,7 @@ impl ir::Import for Reader<'_> {
         let values = match (&instr.kind, instr.def) {
             (InstrKind::Tex(tex), Some(def)) => Some(self.texture(tex, def, b)?),
             (InstrKind::Intrinsic(intrinsic), def) => self.intrinsic(intrinsic, def, b)?,
+            (InstrKind::Alu(alu), Some(def)) if self.features.packed => pairs(alu, def, b)?,
             _ => None,
         };
         if let (Some(def), Some(values)) = (instr.def, &values) {
@@ -237,6 +238,47 @@ impl Reader<'_> {
         let mut term = |at: usize| Ok::<_, Error>(b.get(alu.srcs[at].def.id)?[usize::from(alu.srcs[at].swizzle[0])]);
         Ok(Some([term(0)?, term(1)?]))
     }
+}
+
+/// Arithmetic on a pair of halves, passed through the word that holds both, which lets rules find the packed instruction.
+fn pairs(alu: &nir::Alu, def: Def, b: &mut Builder) -> Result<Option<Values>> {
+    use Op::*;
+    let packs = matches!(
+        alu.op,
+        AluOp::Each(
+            Fadd | Fsub
+                | Fmul
+                | Ffma
+                | Fmin
+                | Fmax
+                | Fsat
+                | Iadd
+                | Isub
+                | Imul
+                | Imin
+                | Imax
+                | Umin
+                | Umax
+                | Ishl
+                | Ushr
+                | Ishr
+                | Iand
+                | Ior
+                | Ixor
+        )
+    );
+    let (AluOp::Each(op), true, 16, 2) = (alu.op, packs, def.bits, def.components) else { return Ok(None) };
+    let mut halves = Values::new();
+    for half in 0..2 {
+        let args = alu
+            .srcs
+            .iter()
+            .map(|src| Ok(b.get(src.def.id)?[usize::from(src.swizzle[half])]))
+            .collect::<Result<Values>>()?;
+        halves.push(b.float(op, alu.flags, &args));
+    }
+    let word = b.alu(Pack322x16Split, &halves);
+    Ok(Some([Unpack322x16SplitX, Unpack322x16SplitY].into_iter().map(|half| b.alu(half, &[word])).collect()))
 }
 
 /// The result of an intrinsic that must have one.

@@ -23,6 +23,7 @@ macro_rules! spelled {
             }
 
             /// How the variant is written.
+            #[allow(dead_code, reason = "some of these enums are only read")]
             pub fn spelling(self) -> &'static str {
                 match self { $(Self::$variant => $text,)* }
             }

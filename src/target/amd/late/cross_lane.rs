@@ -19,7 +19,13 @@ pub fn fold_moves(block: &mut Block, chip: Chip) {
 }
 
 fn fold(mov: &Inst, later: &[Inst], chip: Chip) -> Option<(usize, Inst)> {
-    if mov.op != op!("v_mov_b32") || !mov.is_dpp() || !mov.is(Mod::SingleUse) || mov.merges() {
+    if mov.op != op!("v_mov_b32")
+        || !mov.is_dpp()
+        || !mov.is(Mod::SingleUse)
+        || mov.merges()
+        || mov.is(Mod::Neg)
+        || mov.is(Mod::Abs)
+    {
         return None;
     }
     let (moved, source) = (mov.defs[0], mov.srcs[0].reg()?);

@@ -5,6 +5,8 @@ mod cross_lane;
 mod liveness;
 pub mod physical;
 mod scalar;
+#[cfg(test)]
+mod tests;
 
 use super::isa::Program;
 use super::model::Model;

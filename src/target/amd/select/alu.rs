@@ -51,10 +51,11 @@ impl Shader<'_> {
             }
         };
         let mixes = self.chip.is_gfx10() && features.mixed_precision && can_mix(op);
-        let high_half = read.part == Some(5) && (read.widen || ty.is_half());
+        let by_halves = read.widen || matches!(ty, Type::F16 | Type::I16 | Type::F16x2 | Type::I16x2);
         let selects = features.sdwa && op.has_encoding(Encoding::Sdwa, self.chip.generation);
-        let low_half = read.part == Some(4) && (read.widen || ty.is_half());
-        ((mixes || !read.widen) && (read.part.is_none() || selects || high_half || low_half)).then(|| read.mods())
+
+        ((mixes || !read.widen) && (read.part.is_none() || selects || by_halves && read.part >= Some(4)))
+            .then(|| read.mods())
     }
 
     /// Offers each legal choice of locations.
@@ -179,7 +180,19 @@ impl Shader<'_> {
         };
         let sources = 0..info.sources.len();
         if format == Format::Vop3p {
-            inst.set(Mod::OpSelHi, 7);
+            let twice = |high: bool| {
+                sources
+                    .clone()
+                    .filter(|&at| part(at) == Some(sel::WORD0 + u32::from(high)))
+                    .map(|at| 1 << at)
+                    .sum::<u32>()
+            };
+            inst.set(Mod::OpSel, twice(true));
+            inst.set(Mod::OpSelHi, 7 & !twice(false));
+            // The field for abs negates the high halves here.
+            let plain = !inst.is(Mod::Abs) && written.is_none();
+            inst.set(Mod::Abs, inst.get(Mod::Neg));
+            return plain.then_some(());
         }
         if written.is_none() && sources.clone().all(|at| part(at).is_none()) {
             return Some(());
@@ -223,7 +236,7 @@ impl Shader<'_> {
         let source = |(at, (&src, &ty)): (usize, (&Operand, &Type))| match src {
             Operand::Reg(reg) if reg == chip.vcc() => inputs[at],
             Operand::Reg(reg) => inputs[usize::from(reg.index % Reg::V0 / 2)],
-            Operand::Inline(240..) if ty == Type::F16 => {
+            Operand::Inline(240..) if matches!(ty, Type::F16 | Type::F16x2) => {
                 Source::Imm(half::f16::from_f32(f32::from_bits(src.value().unwrap_or(0))).to_bits().into())
             }
             constant => Source::Imm(constant.value().unwrap_or(0)),

@@ -10,6 +10,10 @@ spelled! {
         Neg = "neg", Abs = "abs", Neg16 = "neg16", Abs16 = "abs16",
         /// From f16 to f32.
         Widen = "widen",
+ /// Of both halves.
+ NegPair = "neg2",
+ /// One half as both of a packed operand.
+ Twice = "twice",
         Byte0 = "byte0", Byte1 = "byte1", Byte2 = "byte2", Byte3 = "byte3", Word0 = "word0", Word1 = "word1",
         SignedByte0 = "sbyte0", SignedByte1 = "sbyte1", SignedByte2 = "sbyte2", SignedByte3 = "sbyte3",
         SignedWord0 = "sword0", SignedWord1 = "sword1",
@@ -67,11 +71,19 @@ impl Read {
     pub fn through(self, form: Form, ty: Type) -> Option<Self> {
         let ty = if self.widen { Type::F16 } else { ty };
         match (form, ty) {
-            (Form::Neg | Form::Abs | Form::Neg16 | Form::Abs16 | Form::Widen, _) if self.part.is_some() => None,
+            (Form::Neg | Form::Abs | Form::Neg16 | Form::Abs16 | Form::Widen | Form::NegPair | Form::Twice, _)
+                if self.part.is_some() =>
+            {
+                None
+            }
             // An outer abs swallows an inner neg.
-            (Form::Neg, Type::F32) | (Form::Neg16, Type::F16) => Some(Self { neg: self.neg ^ !self.abs, ..self }),
+            (Form::Neg, Type::F32) | (Form::Neg16, Type::F16) | (Form::NegPair, Type::F16x2) => {
+                Some(Self { neg: self.neg ^ !self.abs, ..self })
+            }
             (Form::Abs, Type::F32) | (Form::Abs16, Type::F16) => Some(Self { abs: true, ..self }),
             _ if self.lanes.is_some() => None,
+            (Form::Twice, Type::F16x2 | Type::I16x2) => Some(Self { part: Some(4), ..self }),
+            (_, Type::F16x2 | Type::I16x2) if self.part.is_none() => None,
             (Form::Widen, Type::F32) => Some(Self { widen: true, ..self }),
             _ if (Form::Byte0..=Form::SignedWord1).contains(&form) => {
                 let at = form as u8 - Form::Byte0 as u8;

@@ -1,5 +1,6 @@
 //! Constants, moves between locations, phis and the conditions of branches.
 
+use super::calls::Payload;
 use crate::egraph::Class;
 use crate::ir::{BlockId, Exit, Kind, Phi, Uniformity};
 use crate::mir::{Pin, Source};
@@ -107,14 +108,27 @@ impl Shader<'_> {
     ) {
         let divergent = view.program.skeleton.blocks[block].exit == Exit::Branch { divergent: true };
         let at = if divergent { loc::MASK } else { loc::SCC };
+        if let Some(lanes) = self.constant_lanes(view, condition).filter(|_| divergent) {
+            return out
+                .push(Offer { variant: u64::from(lanes) << 32, ..Offer::new(at, [], 1.0, Recipe::Branch(block)) });
+        }
         for (class, negated) in either_sense(view, condition) {
             out.push(Offer { variant: negated.into(), ..Offer::new(at, [(class, at)], 1.0, Recipe::Branch(block)) });
         }
     }
 
+    /// The lanes in which a boolean holds, if they are a constant that an instruction can have inline.
+    fn constant_lanes(&self, view: View, class: Class) -> Option<u32> {
+        let (call, words, _) = view.as_call(class)?;
+        let is_mask = self.payloads[view.call(call).payload as usize] == Payload::InverseBallot;
+        let low = view.constant(*words.first()?).filter(|&low| is_mask && low <= 64)?;
+        words[1..].iter().all(|&word| view.constant(word) == Some(0)).then_some(low)
+    }
+
     /// Writes the end of a block that branches.
     pub(in crate::target::amd) fn emit_condition(&self, offer: &Offer, inputs: &[Source], out: &mut Emitter) {
-        let mut inst = Pseudo::If.inst(&mut out.function, inputs);
+        let condition = inputs.first().copied().unwrap_or(Source::Imm((offer.variant >> 32) as u32));
+        let mut inst = Pseudo::If.inst(&mut out.function, &[condition]);
         if offer.at == loc::SCC {
             inst.op = Pseudo::Jump.opcode();
             inst.results.clear();
