@@ -4,6 +4,7 @@ mod corpus;
 
 mod captures;
 mod amd_features;
+mod adreno_launch;
 mod amd_isa;
 mod amd_launch;
 
