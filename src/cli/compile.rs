@@ -25,6 +25,9 @@ pub struct Arguments {
     /// The folder for STEM.bin, STEM.asm and STEM.json
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
+    /// Also write STEM.egraph.json, the choice graph that each program came from, for `shirr extract`
+    #[arg(long)]
+    export_graphs: bool,
     #[command(flatten)]
     settings: Settings,
 }
@@ -39,9 +42,9 @@ struct Summary {
     verification: Option<verify::Report>,
 }
 
-/// The binary comes last, so that where there is one, the other two belong to it.
-fn outputs(folder: &Path, job: &Job) -> [PathBuf; 3] {
-    ["asm", "json", "bin"].map(|extension| files::with_extension(&folder.join(&job.stem), extension))
+/// The binary comes last, so that where there is one, the others belong to it.
+fn outputs(folder: &Path, job: &Job) -> [PathBuf; 4] {
+    ["egraph.json", "asm", "json", "bin"].map(|extension| files::with_extension(&folder.join(&job.stem), extension))
 }
 
 /// Runs the command.
@@ -54,7 +57,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     }
     std::fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))?;
 
-    let pipeline = Pipeline::new(&arguments.settings);
+    let pipeline = Pipeline::new(&arguments.settings).exporting_graphs(arguments.export_graphs);
     let results = batch::run(&jobs, |job| compile(job, &outputs(folder, job), &pipeline, common.target));
     pipeline.check_loaded()?;
 
@@ -69,7 +72,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 }
 
 /// Gives nothing if the GPU's compiler does not load. That is no shader's fault, and is reported once for the run.
-fn compile(job: &Job, outputs: &[PathBuf; 3], pipeline: &Pipeline, target: Option<Gpu>) -> Result<Option<Summary>> {
+fn compile(job: &Job, outputs: &[PathBuf; 4], pipeline: &Pipeline, target: Option<Gpu>) -> Result<Option<Summary>> {
     let capture = batch::guarded(|| Capture::read(&job.path, target));
     if capture.as_ref().is_ok_and(|capture| pipeline.compiler(capture.input.gpu).is_err()) {
         return Ok(None);
@@ -86,8 +89,12 @@ fn compile(job: &Job, outputs: &[PathBuf; 3], pipeline: &Pipeline, target: Optio
     }
 
     let json = record.to_json();
-    let contents = [compiled.assembly.as_bytes(), json.as_bytes(), &compiled.binary];
-    outputs.iter().zip(contents).try_for_each(|(path, bytes)| files::write(path, bytes))?;
+    let graph = compiled.extraction.as_ref().and_then(|extraction| extraction.graph.as_deref()).map(str::as_bytes);
+    let contents = [graph, Some(compiled.assembly.as_bytes()), Some(json.as_bytes()), Some(&compiled.binary)];
+    outputs
+        .iter()
+        .zip(contents)
+        .try_for_each(|(path, bytes)| bytes.map_or(Ok(()), |bytes| files::write(path, bytes)))?;
     log::info!("{}: {}", job.path.display(), count(compiled.figures["instructions"] as usize, "instruction"));
     let (target, stage) = (capture.input.gpu, capture.input.shader.stage);
     Ok(Some(Summary { target, stage, shirr: compiled.figures, mesa: mesa.ok(), verification: record.verification }))

@@ -2,6 +2,7 @@
 
 mod batch;
 mod compile;
+mod extract;
 mod files;
 mod opt;
 mod pipeline;
@@ -44,6 +45,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Run a binary, or else Mesa's own code, against the NIR of its capture
     Verify(verify::Arguments),
+    /// Find the cheapest terms in a serialized e-graph, with a lower bound on their cost
+    Extract(extract::Arguments),
 }
 
 /// The options that every command takes.
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
             Command::Compile(arguments) => compile::run(arguments, &common),
             Command::Opt(arguments) => opt::run(arguments, &common),
             Command::Verify(arguments) => verify::run(arguments, &common),
+            Command::Extract(arguments) => extract::run(arguments),
         })
     });
     let fail = |error: Error, status| {

@@ -60,8 +60,15 @@ impl Pipeline {
             cost_model: settings.cost_model.clone(),
             set: settings.set.clone(),
             dump: settings.dump.clone(),
+            export_graphs: false,
         };
         Self { options, verifies: !settings.no_verify, compilers: Default::default() }
+    }
+
+    /// Says whether each result is to carry its choice graph.
+    pub fn exporting_graphs(mut self, export: bool) -> Self {
+        self.options.export_graphs = export;
+        self
     }
 
     /// The compiler for a GPU, or the fault in its rules or its cost model.

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::capture::{Gpu, Input};
-use crate::compile::{Compiled, Effort, FloatPolicy, Options};
+use crate::compile::{Compiled, Effort, Extraction, FloatPolicy, Options};
 use crate::launch::Launch;
 use crate::nir::Stage;
 use crate::{Error, Result, text, verify};
@@ -27,6 +27,7 @@ pub struct Record {
     effort: Effort,
     float: FloatPolicy,
     figures: BTreeMap<String, u64>,
+    extraction: Option<Extraction>,
     /// How thoroughly it was verified, if at all.
     pub verification: Option<verify::Report>,
     /// The launch state.
@@ -43,6 +44,7 @@ impl Record {
             effort: options.effort,
             float: options.float,
             figures: compiled.figures.iter().map(|(&name, &figure)| (name.into(), figure)).collect(),
+            extraction: compiled.extraction.clone(),
             verification: None,
             launch: compiled.launch.clone(),
         }

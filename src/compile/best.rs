@@ -1,6 +1,6 @@
 //! The best finished program of a search.
 
-use super::Compiled;
+use super::{Compiled, Extraction};
 use crate::{Error, Result};
 
 /// The best program so far with its rating, and the first failure.
@@ -20,6 +20,13 @@ impl Best {
         log::debug!("a program rated {rating:.1}: {:?}", compiled.figures);
         if rating < self.rating() {
             self.program = Some((rating, compiled));
+        }
+    }
+
+    /// Gives the best program its extraction, if it has been offered since the last call.
+    pub fn attribute(&mut self, extraction: impl FnOnce() -> Extraction) {
+        if let Some((_, compiled)) = &mut self.program {
+            compiled.extraction.get_or_insert_with(extraction);
         }
     }
 

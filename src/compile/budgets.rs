@@ -18,6 +18,8 @@ pub(super) struct Budgets {
     pub moves: u32,
     /// Sweeps of annealed extraction.
     pub sweeps: u32,
+    /// Steps of the exact extractor, which goes on from the cheapest annealed extraction.
+    pub proof: u64,
     /// How many extractions go through the back end.
     pub extractions: usize,
     /// Orders of each block.
@@ -38,6 +40,7 @@ const LEVELS: [Budgets; 4] = [
         runs: 0,
         moves: 0,
         sweeps: 4,
+        proof: 0,
         extractions: 1,
         schedules: 3,
         shifts: 0,
@@ -50,6 +53,7 @@ const LEVELS: [Budgets; 4] = [
         runs: 1,
         moves: 40,
         sweeps: 10,
+        proof: 2_000_000,
         extractions: 1,
         schedules: 5,
         shifts: 8,
@@ -62,6 +66,7 @@ const LEVELS: [Budgets; 4] = [
         runs: 5,
         moves: 200,
         sweeps: 40,
+        proof: 40_000_000,
         extractions: 3,
         schedules: 16,
         shifts: 50,
@@ -74,6 +79,7 @@ const LEVELS: [Budgets; 4] = [
         runs: 12,
         moves: 800,
         sweeps: 200,
+        proof: 1_000_000_000,
         extractions: 10,
         schedules: 60,
         shifts: 200,

@@ -2,9 +2,11 @@
 
 mod best;
 mod budgets;
+mod extraction;
 mod options;
 mod search;
 
+pub use extraction::Extraction;
 pub use options::{Effort, FloatPolicy, Options, PASSES};
 
 use best::Best;

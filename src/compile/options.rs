@@ -48,4 +48,6 @@ pub struct Options {
     pub set: Vec<(String, String)>,
     /// The [`PASSES`] after which to print the program to standard error.
     pub dump: Vec<String>,
+    /// Whether each result carries the text of its choice graph.
+    pub export_graphs: bool,
 }

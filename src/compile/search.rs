@@ -2,9 +2,10 @@
 
 use super::best::Best;
 use super::budgets::Budgets;
+use super::extraction::{Extraction, export};
 use super::{Compiled, Compiler};
 use crate::egraph::{Class, Graph};
-use crate::extract::{self, Annealing, Solution};
+use crate::extract::{self, Annealing, Certified, Solution};
 use crate::ir::Program;
 use crate::mir::Function;
 use crate::refactor::{Refactoring, refactor};
@@ -80,9 +81,8 @@ impl Search<'_> {
         for _ in 0..SURCHARGE_ROUNDS {
             let choices = Choices::new(view, self.backend, pricing)?;
             let (mut overdrawn, mut built, mut leader) = (None, false, None);
-            for attempt in 0..budgets.extractions {
-                let solution =
-                    self.extract(view, &choices, hints.get(attempt % hints.len().max(1)), budgets, attempt as u64)?;
+            let (solutions, certified) = self.extractions(view, &choices, hints, budgets)?;
+            for (attempt, solution) in solutions.into_iter().enumerate() {
                 let placing = Placing { hoist: attempt % 2 == 0, sink: false };
                 let mut function = select::emit(view, self.backend, &choices, &solution, placing)?;
                 self.backend.before_scheduling(&self.program.skeleton, &mut function)?;
@@ -98,6 +98,9 @@ impl Search<'_> {
                             &mut leader,
                             best,
                         );
+                        let graph =
+                            || self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()));
+                        best.attribute(|| Extraction::new(&choices, &solution, &certified, graph()));
                         built = true;
                     }
                 }
@@ -115,6 +118,22 @@ impl Search<'_> {
             }
         }
         Err(Error::new("the shader needs more of a location than the target has"))
+    }
+
+    /// Several annealed extractions, of which the exact extractor improves the cheapest, and what it has proven.
+    fn extractions(
+        &self,
+        view: View,
+        choices: &Choices,
+        hints: &[Hint],
+        budgets: Budgets,
+    ) -> Result<(Vec<Solution>, Certified)> {
+        let anneal = |run| self.extract(view, choices, hints.get(run % hints.len().max(1)), budgets, run as u64);
+        let mut solutions = (0..budgets.extractions).map(anneal).collect::<Result<Vec<_>>>()?;
+        let cheapest = solutions.iter_mut().min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("every level extracts");
+        let certified = extract::solve(&choices.problem, cheapest, budgets.proof);
+        cheapest.clone_from(&certified.solution);
+        Ok((solutions, certified))
     }
 
     /// Anneals from a solution that shares what the input program, or a run of refactoring, shares.

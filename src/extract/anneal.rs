@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 
 use super::selection::Selection;
+use super::work::Work;
 use super::{Choice, Item, Problem, Solution};
 
 /// How long and how hot to anneal.
@@ -28,16 +29,28 @@ const MOST_READERS: usize = 48;
 
 /// A solution that costs no more than `start`.
 pub fn anneal(problem: &Problem, start: &Solution, settings: Annealing) -> Solution {
+    anneal_within(problem, start, settings, &mut Work::new(u64::MAX))
+}
+
+/// The same, but it cools as the work is spent if that is faster.
+pub(super) fn anneal_within(problem: &Problem, start: &Solution, settings: Annealing, work: &mut Work) -> Solution {
+    let budget = work.left() as f64;
     let mut annealer = Annealer { problem, selection: Selection::new(problem, start, settings.seed), temperature: 0.0 };
     let mut best = start.clone();
     for sweep in 0..settings.sweeps {
+        if work.is_spent() {
+            break;
+        }
+        let progress = (f64::from(sweep + 1) / f64::from(settings.sweeps)).max(1.0 - work.left() as f64 / budget);
         // The last fifth only descends.
-        let heat = (1.0 - 1.25 * f64::from(sweep + 1) / f64::from(settings.sweeps)).max(0.0);
+        let heat = (1.0 - 1.25 * progress).max(0.0);
         annealer.temperature = settings.temperature * heat;
         if sweep % SWEEPS_PER_REFRESH == 0 {
             annealer.selection.refresh_estimates();
+            work.spend(4 * problem.size());
         }
         annealer.sweep();
+        work.spend(problem.order().len() / 4 + 2 * std::mem::take(&mut annealer.selection.work) as usize);
         if annealer.selection.cost < best.cost - EPSILON {
             best = annealer.selection.solution();
         }
@@ -66,6 +79,7 @@ impl Annealer<'_> {
     fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) {
         let mark = self.selection.mark();
         let done = change(self);
+        self.selection.work += 4;
         let rise = self.selection.cost - mark.cost;
         if done && (rise < EPSILON || rise < -self.temperature * self.selection.random.f64().ln()) {
             self.selection.commit();
@@ -145,6 +159,7 @@ impl Annealer<'_> {
                 return true;
             }
             let mut best = (f64::INFINITY, None);
+            selection.work += problem.options(above).len() as u64;
             for &choice in problem.options(above).iter().filter(|&&choice| !problem.inputs(choice).contains(&item)) {
                 let estimate = selection.estimate(choice) + selection.noise * selection.random.f64();
                 best = if estimate < best.0 { (estimate, Some(choice)) } else { best };

@@ -17,21 +17,32 @@ const ROUNDS: usize = 3;
 pub(super) struct Estimates {
     pub cost: Table<Item, f64>,
     pub best: Table<Item, Option<Choice>>,
+    /// The items, each after the inputs of its best choice.
+    pub order: Vec<Item>,
 }
 
 impl Estimates {
     pub fn new(problem: &Problem, share: impl Fn(Item) -> f64) -> Self {
+        Self::under(problem, |choice| problem.cost(choice), |sum, input, cost| sum + cost * share(input))
+    }
+
+    /// With other prices, and another way to add an input and its estimate to that of the inputs before it.
+    pub fn under(problem: &Problem, price: impl Fn(Choice) -> f64, add: impl Fn(f64, Item, f64) -> f64) -> Self {
         let count = problem.item_count();
-        let mut this = Self { cost: Table::filled(count, f64::INFINITY), best: Table::filled(count, None) };
+        let mut this = Self {
+            cost: Table::filled(count, f64::INFINITY),
+            best: Table::filled(count, None),
+            order: Vec::with_capacity(count),
+        };
         let mut settled = Table::<Item, _>::filled(count, false);
-        let mut queue = BinaryHeap::new();
+        let (mut queue, mut fresh) = (BinaryHeap::new(), Vec::new());
         for members in problem.order().chunk_by(|&a, &b| problem.component(a) == problem.component(b)) {
-            let mut fresh: Vec<Choice> = members.iter().flat_map(|&item| problem.options(item)).copied().collect();
+            members.iter().for_each(|&item| fresh.extend_from_slice(problem.options(item)));
             loop {
                 for choice in fresh.drain(..) {
                     let item = problem.item(choice);
-                    let add = |sum: f64, &input: &Item| settled[input].then(|| sum + this.cost[input] * share(input));
-                    let cost = problem.inputs(choice).iter().try_fold(problem.cost(choice), add);
+                    let add = |sum: f64, &input: &Item| settled[input].then(|| add(sum, input, this.cost[input]));
+                    let cost = problem.inputs(choice).iter().try_fold(0.0, add).map(|sum| sum + price(choice));
                     // Without sharing, a deep graph can cost more than a float holds.
                     if let Some(cost) = cost.map(|cost| cost.min(1e300)).filter(|&cost| cost < this.cost[item]) {
                         (this.cost[item], this.best[item]) = (cost, Some(choice));
@@ -39,7 +50,11 @@ impl Estimates {
                     }
                 }
                 let Some(Reverse((_, item))) = queue.pop() else { break };
-                if !std::mem::replace(&mut settled[item], true) && members.len() > 1 {
+                if std::mem::replace(&mut settled[item], true) {
+                    continue;
+                }
+                this.order.push(item);
+                if members.len() > 1 {
                     let open = |&&reader: &&Choice| {
                         let above = problem.item(reader);
                         !settled[above] && problem.component(above) == problem.component(item)

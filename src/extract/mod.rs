@@ -4,10 +4,24 @@
 //! have it, at a cost and from other items.
 
 mod anneal;
+mod ascent;
+mod branch;
+mod carve;
+mod deduce;
 mod estimate;
+mod exact;
+mod lagrange;
+mod presolve;
 mod problem;
 mod selection;
+mod serialized;
+#[cfg(test)]
+mod tests;
+mod window;
+mod work;
 
 pub use anneal::{Annealing, anneal};
 pub use estimate::greedy;
+pub use exact::{Certified, solve};
 pub use problem::{Choice, Item, Problem, ProblemBuilder, Solution};
+pub use serialized::Serialized;

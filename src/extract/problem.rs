@@ -64,6 +64,7 @@ pub struct Problem {
     readers: Lists<Choice>,
     component: Table<Item, u32>,
     order: Vec<Item>,
+    size: usize,
 }
 
 /// A choice for each item that the roots need.
@@ -90,7 +91,8 @@ impl ProblemBuilder {
                 self.inputs.push(input);
             }
         }
-        self.choices.push(ChoiceInfo { item, cost, inputs: start as u32..self.inputs.len() as u32 })
+        // Costs are sorted by their bits, which a negative zero would upset.
+        self.choices.push(ChoiceInfo { item, cost: cost + 0.0, inputs: start as u32..self.inputs.len() as u32 })
     }
 
     #[inline]
@@ -104,12 +106,13 @@ impl ProblemBuilder {
         let usable = self.completable();
         let options = Lists::new(self.items as usize, usable.iter().map(|&choice| (self.choices[choice].item, choice)));
         let (component, order) = (Table::default(), Vec::new());
-        let mut problem = Problem { readers: self.readers(&[]), graph: self, roots, options, component, order };
-        let kept: Vec<Choice> = problem.items().flat_map(|item| problem.unbeaten(item)).collect();
+        let mut problem =
+            Problem { readers: self.readers(&[]), graph: self, roots, options, component, order, size: 0 };
+        let kept = problem.unbeaten();
         problem.options = Lists::new(problem.item_count(), kept.iter().map(|&choice| (problem.item(choice), choice)));
         problem.find_components();
         let reached: Vec<Choice> = problem.order.iter().flat_map(|&item| problem.options(item)).copied().collect();
-        problem.readers = problem.graph.readers(&reached);
+        (problem.readers, problem.size) = (problem.graph.readers(&reached), reached.len());
         problem
     }
 
@@ -152,6 +155,27 @@ impl Problem {
     /// How many choices were added.
     pub fn choice_count(&self) -> usize {
         self.graph.choices.len()
+    }
+
+    /// Every choice that was added.
+    pub fn choices(&self) -> impl Iterator<Item = Choice> + use<> {
+        self.graph.choices.ids()
+    }
+
+    /// How many listed choices the roots can come to need.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Whether every root can be had.
+    pub fn is_solvable(&self) -> bool {
+        self.roots.iter().all(|&root| !self.options(root).is_empty())
+    }
+
+    /// A listed choice of the same item that costs no more than this one, and reads no more.
+    pub(super) fn listed(&self, choice: Choice) -> Option<Choice> {
+        let within = |&other: &Choice| self.inputs(other).iter().all(|input| self.inputs(choice).contains(input));
+        self.options(self.item(choice)).iter().copied().find(within)
     }
 
     /// Every item.
@@ -200,24 +224,27 @@ impl Problem {
         &self.order
     }
 
-    /// The choices of an item for which no other costs no more and reads no more.
-    fn unbeaten(&self, item: Item) -> Vec<Choice> {
-        let mut options = self.options(item).to_vec();
-        options.sort_by(|&a, &b| {
-            self.cost(a).total_cmp(&self.cost(b)).then(self.inputs(a).len().cmp(&self.inputs(b).len()))
-        });
-        let signature = |choice| self.inputs(choice).iter().fold(0u64, |bits, input| bits | 1 << (input.0 % 64));
-        let mut kept: Vec<(Choice, u64)> = Vec::new();
-        for choice in options {
-            let (inputs, bits) = (self.inputs(choice), signature(choice));
-            let beats = |&(other, its_bits): &(Choice, u64)| {
-                its_bits & !bits == 0 && self.inputs(other).iter().all(|input| inputs.contains(input))
-            };
-            if !kept.iter().any(beats) {
-                kept.push((choice, bits));
+    /// The choices for which no other of the same item costs no more and reads no more, each item's cheapest first.
+    fn unbeaten(&self) -> Vec<Choice> {
+        let (mut kept, mut options, mut signatures) = (Vec::new(), Vec::new(), Vec::new());
+        for item in self.items() {
+            options.extend(self.options(item).iter().map(|&c| (self.cost(c).to_bits(), self.inputs(c).len(), c)));
+            options.sort_unstable();
+            signatures.clear();
+            let first = kept.len();
+            for (_, _, choice) in options.drain(..) {
+                let inputs = self.inputs(choice);
+                let bits = inputs.iter().fold(0u64, |bits, input| bits | 1 << (input.0 % 64));
+                let beats = |(&its_bits, &other): (&u64, &Choice)| {
+                    its_bits & !bits == 0 && self.inputs(other).iter().all(|input| inputs.contains(input))
+                };
+                if !signatures.iter().zip(&kept[first..]).any(beats) {
+                    kept.push(choice);
+                    signatures.push(bits);
+                }
             }
         }
-        kept.into_iter().map(|entry| entry.0).collect()
+        kept
     }
 
     /// Tarjan's algorithm, with an explicit stack.

@@ -196,7 +196,7 @@ impl<'a> Selection<'a> {
     /// Whether a choice closes no cycle through the items that are being changed.
     fn admits(&mut self, choice: Choice) -> bool {
         let inputs = self.problem.inputs(choice);
-        inputs.iter().all(|&input| !self.path.contains(&input) && !(self.is_live(input) && self.depends(input)))
+        !inputs.iter().any(|&input| self.path.contains(&input) || self.is_live(input) && self.depends(input))
     }
 
     /// Whether a live item depends on the first of the path.

@@ -64,6 +64,8 @@ pub struct Compiled {
     pub launch: Launch,
     /// Its statistics.
     pub figures: Figures,
+    /// How close to optimal its extraction is. A back end leaves this to the search.
+    pub extraction: Option<crate::compile::Extraction>,
 }
 
 /// How an instruction spends time.

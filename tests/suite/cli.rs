@@ -218,3 +218,75 @@ fn a_faulty_kernel_is_named_with_its_line() {
     }
     assert!(Folder::new().run(&["opt", "(ffma a b 0.5)"]).out.contains("1 instruction"));
 }
+
+/// `a` and `b` cost 2 each, or share `s` for 3. Cycles and a subsumed node would make them free.
+const EGRAPH: &str = r#"{
+    "nodes": {
+        "a1": {"op": "alone", "eclass": "a", "cost": 2},
+        "a2": {"op": "left", "eclass": "a", "cost": 0, "children": ["s1"]},
+        "a3": {"op": "loop", "eclass": "a", "cost": 0, "children": ["b1", "a1"]},
+        "a4": {"op": "gone", "eclass": "a", "cost": 0, "subsumed": true},
+        "b1": {"op": "alone", "eclass": "b", "cost": 2},
+        "b2": {"op": "right", "eclass": "b", "cost": 0, "children": ["s1", "s1"]},
+        "c1": {"op": "endless", "eclass": "c", "children": ["c1"]},
+        "s1": {"op": "shared", "eclass": "s", "cost": 3},
+        "s2": {"op": "circle", "eclass": "s", "cost": 0, "children": ["a1", "b1"]}
+    },
+    "root_eclasses": ["a", "b"]
+}"#;
+
+#[test]
+fn extract_shares_and_closes_no_cycle() {
+    let folder = Folder::new()
+        .with("g.json", EGRAPH)
+        .with("saved.json", format!("\u{feff}{}\r\n", EGRAPH.replace('\n', "\r\n")));
+    let expected = "s = shared\na = left(s)\nb = right(s, s)\n3 nodes, cost 3, lower bound 3: proven optimal\n";
+    assert_eq!(folder.expect(0, "extract g.json").out, expected);
+    assert_eq!(folder.expect(0, "extract saved.json").out, expected);
+    let full = json(&folder.expect(0, "extract g.json --json").out);
+    assert_eq!(full["choices"], json(r#"{"a": "a2", "b": "b2", "s": "s1"}"#));
+    let hasty = json(&folder.expect(0, "extract g.json --json --effort none").out);
+    assert!(hasty["optimal"] == false && hasty["lower_bound"].as_f64().unwrap() <= 3.0, "{hasty}");
+}
+
+#[test]
+fn extract_says_what_is_wrong_with_a_graph() {
+    let cases = [
+        (r#""cost": 3"#, r#""cost": -3"#, "node `s1` costs -3"),
+        (r#""cost": 3"#, r#""cost": 1e300"#, "node `s1` costs 1e300"),
+        (r#""cost": 3"#, r#""cost": 1e999"#, "out of range at line 10"),
+        (r#""cost": 3"#, r#""cost": null"#, "at line 10"),
+        (r#"["s1"]"#, r#"["s9"]"#, "node `a2` has the child `s9`, which is not a node"),
+        (r#"["a", "b"]"#, "[]", "`root_eclasses` is missing or empty"),
+        (r#"["a", "b"]"#, r#"["a", "z"]"#, "the root class `z` has no node"),
+        (r#"["a", "b"]"#, r#"["c"]"#, "the root class `c` has no finite term"),
+        (r#""nodes""#, r#""knots""#, "missing field `nodes`"),
+    ];
+    for (right, wrong, message) in cases {
+        let text = EGRAPH.replace(right, wrong);
+        let run = Folder::new().with("g.json", text).expect(2, "extract g.json");
+        assert!(run.err.starts_with("error: g.json: ") && run.err.contains(message), "{wrong}: {}", run.err);
+    }
+}
+
+#[test]
+fn an_exported_graph_has_the_optimum_that_its_record_brackets() {
+    for gpu in [Gpu::Navi21, Gpu::A750] {
+        let folder = Folder::new().with("a.capture", example(gpu, "tonemap.frag"));
+        folder.expect(0, "compile a.capture -o out --effort quick --no-verify --export-graphs");
+        let mut exported = folder.files("out");
+        let stated = &json(str::from_utf8(&exported["a.json"]).unwrap())["extraction"];
+        let found = json(&folder.expect(0, "extract out/a.egraph.json --json").out);
+        let [bound, optimum, cheapest, cost] =
+            [&stated["lower_bound"], &found["cost"], &stated["cheapest"], &stated["cost"]]
+                .map(|cost| cost.as_f64().unwrap());
+        assert!(found["optimal"] == true && 0.0 < bound, "{found}");
+        assert!(bound < optimum + 1e-6 && optimum < cheapest + 1e-6 && cheapest <= cost, "{stated} against {optimum}");
+        assert!(stated["optimal"] == false || cost < optimum + 1e-6, "{stated} against {optimum}");
+
+        // Exporting changes nothing else, and a graph does not outlive its binary.
+        folder.expect(0, "compile a.capture -o out --effort quick --no-verify");
+        exported.remove("a.egraph.json");
+        assert!(folder.files("out") == exported);
+    }
+}

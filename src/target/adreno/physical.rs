@@ -447,5 +447,5 @@ pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function, sweeps
         constant_data_offset: data_offset.map(|offset| offset as u32),
     };
     let (assembly, figures) = (assembly(&code, &launch), Stats::of_code(&code, &launch).figures());
-    Ok(Compiled { binary, assembly, figures, launch: crate::launch::Launch::Adreno(launch) })
+    Ok(Compiled { binary, assembly, figures, launch: crate::launch::Launch::Adreno(launch), extraction: None })
 }

@@ -203,6 +203,7 @@ impl Backend for Shader<'_> {
             binary,
             launch: launch::Launch::Amd(launch),
             figures: figures_of(&stats, self.chip),
+            extraction: None,
         })
     }
 }

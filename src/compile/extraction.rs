@@ -1,0 +1,62 @@
+//! What a compiled shader says of the extraction that it came from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::extract::{Certified, Serialized, Solution};
+use crate::select::{Choices, Need, Recipe, Step, View};
+use crate::target::Isa;
+
+/// How close an extraction is to the cheapest of its own choice graph. It says nothing of any other graph, nor of what
+/// the back end made of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extraction {
+    /// How many choices the graph has.
+    pub choices: usize,
+    /// The cost of the extraction that became the program.
+    pub cost: f64,
+    /// The cost of the cheapest that was found. Finished code picks the winner, so this may be less.
+    pub cheapest: f64,
+    /// No extraction from this graph costs less.
+    pub lower_bound: f64,
+    /// Whether it is proven that none costs less than `cost`.
+    pub optimal: bool,
+    /// The graph as egraph-serialize JSON, if the options ask for it.
+    #[serde(skip)]
+    pub graph: Option<String>,
+}
+
+impl Extraction {
+    /// The standing of a solution, given the best that is known of its graph.
+    pub(super) fn new(choices: &Choices, solution: &Solution, best: &Certified, graph: Option<String>) -> Self {
+        Self {
+            choices: choices.problem.size(),
+            cost: solution.cost,
+            cheapest: best.solution.cost.min(solution.cost),
+            lower_bound: best.lower_bound.min(solution.cost),
+            optimal: best.proves(solution),
+            graph,
+        }
+    }
+}
+
+/// A choice graph as JSON. Each operator says what the choice does, and for which e-class and location.
+pub(super) fn export(view: View, choices: &Choices, isa: &dyn Isa) -> String {
+    Serialized::write(&choices.problem, |choice| {
+        let what = match &choices.steps[choice] {
+            Step::Offer(offer, _) => match offer.recipe {
+                Recipe::Machine { opcode, .. } => isa.opcode_name(opcode).to_string(),
+                Recipe::Move if offer.inputs.is_empty() => "constant".into(),
+                Recipe::Move => "move".into(),
+                Recipe::Call(call) => format!("@{}", view.call(call).name),
+                Recipe::Branch(_) => "branch".into(),
+            },
+            Step::Part(part) => format!("part{part}"),
+            Step::Phi(_) => "phi".into(),
+            Step::Copy => "copy".into(),
+        };
+        match choices.needs[choices.problem.item(choice)] {
+            Need::Value(class, loc) => format!("{what} e{class} {loc:?}"),
+            need => format!("{what} e{}", need.class()),
+        }
+    })
+}
