@@ -188,7 +188,9 @@ fn the_example_kernels_compile_and_show_their_features() {
             let kernel = run["kernels"].as_array().unwrap().iter().find(|kernel| kernel["name"] == name).unwrap();
             kernel["body"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect::<Vec<_>>()
         };
-        assert!(body("factor").len() == 3 && body("no-factor").len() > 3, "{gpu}: {:?}", body("factor"));
+        // An Adreno instruction may repeat, and so do the work of two.
+        let operations = |name| body(name).iter().map(|line| 1 + usize::from(line.contains("(rpt1)"))).sum::<usize>();
+        assert!(operations("factor") == 3 && operations("no-factor") > 3, "{gpu}: {:?}", body("factor"));
         if gpu == Gpu::A750 {
             assert_eq!(body("tint"), [""; 0]);
         } else {

@@ -34,7 +34,11 @@ fn kernel(op: Op, bits: u8, source: &str) -> String {
             _ => format!(" x{i}"),
         };
     }
-    format!("{text} (exact ({op}{operands})))")
+    // AMD takes angles in turns, so its sine of radians rounds twice.
+    match op {
+        Op::Fsin | Op::Fcos => format!("{text} ({op}{operands}))"),
+        _ => format!("{text} (exact ({op}{operands})))"),
+    }
 }
 
 /// The widths at which a target has an operation, as a cell of the table.

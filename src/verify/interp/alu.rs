@@ -225,7 +225,8 @@ impl Arithmetic {
             Op::Ffmaz if a != 0.0 && b != 0.0 => fma(a, b, c),
             // Hardware stays below 1, where NIR's formula rounds a tiny negative number's fraction up to it.
             Op::Ffract if self.family == Family::Amd && a.is_finite() => {
-                fma(a.floor(), -1.0, a).min(float::to_f64(float::from_f64(1.0, width) - 1, width))
+                let fraction = if width == 64 { a - a.floor() } else { fma(a.floor(), -1.0, a) };
+                fraction.min(float::to_f64(float::from_f64(1.0, width) - 1, width))
             }
             // These touch only the sign, even of a denormal or a NaN.
             Op::Fneg | Op::Fabs if width != 64 && !a.is_normal() && self.disturbance != Disturbance::Wild => {
