@@ -220,6 +220,13 @@ fn minimum(a: f64, b: f64) -> f64 {
     if a < b || b.is_nan() || a == b && a.is_sign_negative() { a } else { b }
 }
 
+/// The bits of poison that is known to be odd. Mesa ors a true boolean with an undefined one, and branches on that.
+const ODD_POISON: u32 = 0x5a5b;
+
+fn is_odd(cell: Cell) -> bool {
+    if cell.is_poison() { cell.bits() == ODD_POISON } else { cell.bits() & 1 == 1 }
+}
+
 /// The bits of the poisoned bytes.
 fn poisoned_bits(cell: Cell) -> u32 {
     (0..4).filter(|byte| cell.poison() >> byte & 1 == 1).fold(0, |bits, byte| bits | 0xff << (8 * byte))
@@ -327,14 +334,14 @@ impl Operation {
                         if self.saturate { value.clamp(least, most) } else { value } as u32 & $kept,
                         &[a, b, c],
                     );
-                    if cell.is_poison() { cell.with_poison(self.poison(a, b, c)) } else { cell }
+                    if cell.is_poison() { self.salvage(cell, [a, b, c]) } else { cell }
                 })
             };
         }
         match self.function {
-            Function::Select => {
-                each(sources, results, |a, b, c| if b.bits() != 0 { a } else { c }.poisoned_if(b.is_poison()))
-            }
+            Function::Select => each(sources, results, |a, b, c| {
+                if b.bits() != 0 { a } else { c }.poisoned_if(b.is_poison() && !is_odd(b))
+            }),
             Function::Add => apply!(|a, b, _| a + b),
             Function::HalvingAdd => apply!(|a, b, _| (a + b) >> 1),
             Function::Subtract => apply!(|a, b, _| a - b),
@@ -377,8 +384,18 @@ impl Operation {
         }
     }
 
-    /// The poisoned bytes of an integer result. Masks and shifts can drop the poison of a source.
+    /// What is known of an integer result when a source holds poison.
     #[cold]
+    fn salvage(self, result: Cell, [a, b, c]: [Cell; 3]) -> Cell {
+        let (bytes, all) = (self.poison(a, b, c), if self.half { 3 } else { 0xf });
+        match self.function {
+            Function::Or if bytes == all && (is_odd(a) || is_odd(b)) => Cell::new(ODD_POISON).with_poison(bytes),
+            Function::Compare(4 | 5) if is_odd(a) && b.bits() == 0 && !b.is_poison() => result.with_poison(0),
+            _ => result.with_poison(bytes),
+        }
+    }
+
+    /// The poisoned bytes of an integer result. Masks and shifts can drop the poison of a source.
     fn poison(self, a: Cell, b: Cell, c: Cell) -> u8 {
         // A value as its bits, and those of them that are unknown.
         let [a, b, c] = [a, b, c].map(|cell| (cell.bits(), poisoned_bits(cell)));
@@ -412,7 +429,8 @@ impl Operation {
     fn resize(self, destination: Operand, results: &mut [Cell]) {
         if let Place::Predicate(_) = destination.place {
             let kept = if self.half { 2 } else { 4 };
-            let truth = |cell: Cell| Cell::new((cell.bits() != 0).into()).poisoned_if(cell.is_poison());
+            let truth =
+                |cell: Cell| Cell::new((cell.bits() != 0).into()).poisoned_if(cell.is_poison() && !is_odd(cell));
             return results.iter_mut().for_each(|cell| *cell = truth(cell.extract(0, kept)));
         }
         if destination.half == self.half || matches!(self.function, Function::Compare(_) | Function::Multiply24) {
