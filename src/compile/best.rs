@@ -16,17 +16,10 @@ impl Best {
         self.program.as_ref().map_or(f64::INFINITY, |best| best.0)
     }
 
-    pub fn offer(&mut self, rating: f64, compiled: Compiled) {
+    pub fn offer(&mut self, rating: f64, compiled: Compiled, extraction: &Extraction) {
         log::debug!("a program rated {rating:.1}: {:?}", compiled.figures);
         if rating < self.rating() {
-            self.program = Some((rating, compiled));
-        }
-    }
-
-    /// Gives the best program its extraction, if it has been offered since the last call.
-    pub fn attribute(&mut self, extraction: impl FnOnce() -> Extraction) {
-        if let Some((_, compiled)) = &mut self.program {
-            compiled.extraction.get_or_insert_with(extraction);
+            self.program = Some((rating, Compiled { extraction: Some(extraction.clone()), ..compiled }));
         }
     }
 

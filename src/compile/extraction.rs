@@ -1,5 +1,7 @@
 //! What a compiled shader says of the extraction that it came from.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::extract::{Certified, Serialized, Solution};
@@ -22,12 +24,12 @@ pub struct Extraction {
     pub optimal: bool,
     /// The graph as egraph-serialize JSON, if the options ask for it.
     #[serde(skip)]
-    pub graph: Option<String>,
+    pub graph: Option<Arc<str>>,
 }
 
 impl Extraction {
     /// The standing of a solution, given the best that is known of its graph.
-    pub(super) fn new(choices: &Choices, solution: &Solution, best: &Certified, graph: Option<String>) -> Self {
+    pub(super) fn new(choices: &Choices, solution: &Solution, best: &Certified, graph: Option<Arc<str>>) -> Self {
         Self {
             choices: choices.problem.size(),
             cost: solution.cost,

@@ -28,7 +28,7 @@ const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
 type Hint = Vec<(Class, u32)>;
 
 /// The best allocated function of one level of effort, with its rating.
-type Leader = Option<(f64, Function)>;
+type Leader = Option<(f64, Function, Extraction)>;
 
 pub(super) struct Search<'a> {
     pub compiler: &'a Compiler,
@@ -82,6 +82,7 @@ impl Search<'_> {
             let choices = Choices::new(view, self.backend, pricing)?;
             let (mut overdrawn, mut built, mut leader) = (None, false, None);
             let (solutions, certified) = self.extractions(view, &choices, hints, budgets)?;
+            let graph = self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()).into());
             for (attempt, solution) in solutions.into_iter().enumerate() {
                 let placing = Placing { hoist: attempt % 2 == 0, sink: false };
                 let mut function = select::emit(view, self.backend, &choices, &solution, placing)?;
@@ -90,27 +91,18 @@ impl Search<'_> {
                 match self.backend.overdrawn(&function) {
                     Some(loc) => overdrawn = Some(loc),
                     None => {
-                        self.back_end(
-                            &function,
-                            budgets,
-                            attempt as u64,
-                            usize::from(attempt % 3 == 2),
-                            &mut leader,
-                            best,
-                        );
-                        let graph =
-                            || self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()));
-                        best.attribute(|| Extraction::new(&choices, &solution, &certified, graph()));
+                        let extraction = Extraction::new(&choices, &solution, &certified, graph.clone());
+                        self.back_end(&function, &extraction, budgets, attempt, &mut leader, best);
                         built = true;
                     }
                 }
             }
-            match leader
-                .and_then(|(_, function)| self.backend.polish(&self.program.skeleton, &function, budgets.polish))
-            {
-                Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled),
-                Some(Err(error)) => best.fail(error),
-                None => {}
+            if let Some((_, function, extraction)) = leader {
+                match self.backend.polish(&self.program.skeleton, &function, budgets.polish) {
+                    Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled, &extraction),
+                    Some(Err(error)) => best.fail(error),
+                    None => {}
+                }
             }
             match overdrawn.filter(|_| !built).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
                 Some(surcharge) => *surcharge = (*surcharge * 2.0).max(0.25),
@@ -169,12 +161,13 @@ impl Search<'_> {
     fn back_end(
         &self,
         function: &Function,
+        extraction: &Extraction,
         budgets: Budgets,
-        seed: u64,
-        relax: usize,
+        attempt: usize,
         leader: &mut Leader,
         best: &mut Best,
     ) {
+        let (seed, relax) = (attempt as u64, usize::from(attempt % 3 == 2));
         for margin in MARGINS {
             let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
             let mut function = function.clone();
@@ -182,9 +175,9 @@ impl Search<'_> {
                 Ok((compiled, as_planned)) => {
                     let rating = self.compiler.rate(&compiled.figures);
                     if leader.as_ref().is_none_or(|leader| rating < leader.0) {
-                        *leader = Some((rating, function));
+                        *leader = Some((rating, function, extraction.clone()));
                     }
-                    best.offer(rating, compiled);
+                    best.offer(rating, compiled, extraction);
                     if as_planned {
                         break;
                     }

@@ -19,9 +19,10 @@ use crate::index::Table;
 
 /// A root's turn ends when its cut has grown by this factor, past the smallest of the others'.
 const GROWTH: f64 = 1.5;
+/// The most choices that recorded cuts may hold together, which bounds their memory.
+pub(super) const MOST_RECORDED: usize = 1 << 24;
 
 /// A bound, and the prices that are left. Every solution costs at least the bound plus the prices of its choices.
-#[derive(Clone)]
 pub(super) struct Dual {
     pub bound: f64,
     pub prices: Table<Choice, f64>,
@@ -76,6 +77,7 @@ pub(super) fn ascend(
         problem,
         rank,
         cuts,
+        recorded: 0,
         work,
         choices: problem.choices().map(state).collect(),
         had: Table::filled(problem.item_count(), None),
@@ -123,6 +125,7 @@ struct Ascent<'a> {
     problem: &'a Problem,
     rank: &'a Table<Item, f64>,
     cuts: Option<&'a mut Vec<Cut>>,
+    recorded: usize,
     work: &'a mut Work,
     choices: Table<Choice, ChoiceState>,
     /// The choice by which an item can be had for nothing.
@@ -172,12 +175,13 @@ impl Ascent<'_> {
         }
         let least = self.due.peek().expect("every cut of a root that can be had has a choice").0.0;
         let charge = f64::from_bits(least) - std::mem::replace(&mut self.raised, f64::from_bits(least));
-        if let Some(cuts) = &mut self.cuts {
+        if let Some(cuts) = self.cuts.as_mut().filter(|_| self.recorded < MOST_RECORDED) {
             let mut choices: Vec<Choice> =
                 self.due.iter().filter(|entry| is_due(entry)).map(|entry| entry.0.1).collect();
             choices.sort_unstable();
             choices.dedup();
             self.work.spend(self.due.len() / 2 + 3 * choices.len());
+            self.recorded += choices.len();
             cuts.push(Cut { choices, charge });
         }
         while let Some(entry) = self.due.peek().filter(|entry| entry.0.0 == least) {

@@ -5,12 +5,13 @@ use std::collections::BinaryHeap;
 
 use super::ascent::{Dual, depths};
 use super::deduce::Deductions;
-use super::lagrange::Relaxation;
 use super::presolve::Presolved;
 use super::work::Work;
 use super::{Choice, Item, Problem, Solution};
 use crate::index::Table;
 
+/// Costs that differ by less than this part of themselves are equal, since sums of floats are rounded.
+pub(super) const TOLERANCE: f64 = 1e-9;
 /// The deepest nesting of decisions, which bounds the stack. Nodes below it stay open.
 const DEEPEST: u32 = 200;
 /// If the prices rule out this much of a problem, it is presolved again before any decision.
@@ -27,19 +28,25 @@ pub(super) struct Outcome {
 /// The search, for problems that come from one original.
 #[derive(Clone, Copy)]
 pub(super) struct Brancher {
-    /// The least gain that counts.
-    step: f64,
+    /// Whether every cost is a whole number, so that a bound may be rounded up.
+    whole: bool,
     depth: u32,
 }
 
 impl Brancher {
-    pub fn new(step: f64) -> Self {
-        Self { step, depth: 0 }
+    pub fn new(original: &Problem) -> Self {
+        let mut choices = original.order().iter().flat_map(|&item| original.options(item));
+        Self { whole: choices.all(|&choice| original.cost(choice).fract() == 0.0), depth: 0 }
     }
 
-    /// Whether a cost is less than another by enough to count.
+    /// The least cost that a bound leaves possible.
+    pub fn round_up(self, bound: f64) -> f64 {
+        if self.whole { (bound - TOLERANCE * bound.max(1.0)).ceil() } else { bound }
+    }
+
+    /// Whether a cost, or a bound on one, is less than another by enough to count.
     pub fn beats(self, cost: f64, cutoff: f64) -> bool {
-        cost < cutoff - self.step
+        self.round_up(cost) < cutoff - TOLERANCE * cutoff.abs()
     }
 
     /// Searches the solutions that agree with some assumptions for one that beats `cutoff`.
@@ -47,16 +54,16 @@ impl Brancher {
         let closed = Outcome { solution: None, bound: cutoff };
         let Some((presolved, parts)) = Presolved::new(problem, assumed, None, work) else { return closed };
         let duals: Vec<Dual> = parts.iter().map(|part| Dual::quick(&part.problem, work)).collect();
-        let mut bound = presolved.paid + duals.iter().map(|dual| dual.bound).sum::<f64>();
+        let mut bound = presolved.paid + duals.iter().map(|dual| self.round_up(dual.bound)).sum::<f64>();
         let mut solutions = Vec::new();
         for (done, (part, dual)) in parts.iter().zip(duals).enumerate() {
             if !self.beats(bound, cutoff) {
                 return closed;
             }
-            let others = bound - dual.bound;
+            let others = bound - self.round_up(dual.bound);
             let fraction = if done + 1 == parts.len() { 1.0 } else { 0.5 };
             let outcome = work.share(fraction, |work| self.close(&part.problem, &dual, cutoff - others, work));
-            bound = others + outcome.bound;
+            bound = others + self.round_up(outcome.bound);
             match outcome.solution {
                 Some(solution) => solutions.push(solution),
                 None => return Outcome { solution: None, bound },
@@ -65,17 +72,6 @@ impl Brancher {
         let solution =
             Some(presolved.restore(parts.iter().zip(&solutions))).filter(|found| self.beats(found.cost, cutoff));
         self.outcome(solution, bound, cutoff)
-    }
-
-    /// Tightens a bound for some rounds, or until it meets the cutoff or a solution.
-    pub fn tighten(self, relaxation: &mut Relaxation, cutoff: f64, rounds: u32, work: &mut Work) {
-        for _ in 0..rounds {
-            let target = relaxation.best.solution.as_ref().map_or(cutoff, |found| found.cost.min(cutoff));
-            if work.is_spent() || !relaxation.is_moving() || !self.beats(relaxation.best.bound, target) {
-                break;
-            }
-            relaxation.round(target, work);
-        }
     }
 
     /// Searches a presolved problem, given a bound for it.

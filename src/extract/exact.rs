@@ -2,15 +2,13 @@
 
 use super::anneal::{Annealing, anneal_within};
 use super::ascent::Dual;
-use super::branch::Brancher;
+use super::branch::{Brancher, TOLERANCE};
 use super::deduce::Deductions;
 use super::lagrange::Relaxation;
 use super::presolve::Presolved;
 use super::work::Work;
 use super::{Problem, Solution, window};
 
-/// Costs that differ by less than this part of themselves are equal, since sums of floats are rounded.
-const TOLERANCE: f64 = 1e-10;
 /// The work of a part's first turn, for each of its choices.
 const FIRST_TURN: f64 = 1000.0;
 /// How much longer each turn is than the last.
@@ -54,15 +52,9 @@ impl Certified {
 /// assert_eq!((start.cost, best.solution.cost, best.lower_bound, best.optimal), (4.0, 3.0, 3.0, true));
 /// ```
 pub fn solve(problem: &Problem, start: &Solution, work: u64) -> Certified {
-    let work = &mut Work::new(work);
-    let whole = problem
-        .order()
-        .iter()
-        .flat_map(|&item| problem.options(item))
-        .all(|&choice| problem.cost(choice).fract() == 0.0);
-    let rounding = TOLERANCE * start.cost;
-    let brancher = Brancher::new(if whole { rounding.max(1.0 - 1e-3) } else { rounding });
-    let presolved = work.share(0.5, |work| Presolved::new(problem, Deductions::new(problem), Some(start), work));
+    let (work, brancher) = (&mut Work::new(work), Brancher::new(problem));
+    let listed = Solution::of(problem, |item| problem.listed(start.choices[item]?)).expect("the start is a solution");
+    let presolved = work.share(0.5, |work| Presolved::new(problem, Deductions::new(problem), Some(&listed), work));
     let (presolved, parts) = presolved.expect("the start is a solution");
     let mut size: usize = parts.iter().map(|part| part.problem.size()).sum();
     log::debug!("presolving left {size} of {} choices, in {} parts", problem.size(), parts.len());
@@ -74,11 +66,11 @@ pub fn solve(problem: &Problem, start: &Solution, work: u64) -> Certified {
         let (solution, least) = work.share(fraction, |work| Search::run(&part.problem, start, brancher, work));
         size -= part.problem.size();
         optimal &= !brancher.beats(least, solution.cost);
-        bound += if whole { (least - rounding).ceil() } else { least };
+        bound += brancher.round_up(least);
         solutions.push(solution);
     }
     let found = presolved.restore(parts.iter().zip(&solutions));
-    let solution = if found.cost < start.cost - rounding { found } else { start.clone() };
+    let solution = if brancher.beats(found.cost, start.cost) { found } else { start.clone() };
     let optimal = optimal || !brancher.beats(bound, solution.cost);
     Certified { lower_bound: if optimal { solution.cost } else { bound.max(0.0) }, solution, optimal }
 }
@@ -121,6 +113,7 @@ impl<'a> Search<'a> {
     }
 
     fn turn(&mut self, turn: u32, work: &mut Work) {
+        // Each takes its part of what those before it have left.
         let methods: [(&str, f64, Method<'a>); 4] = [
             ("annealing", 0.15, Self::anneal),
             ("relaxation", 0.4, Self::relax),
@@ -146,7 +139,7 @@ impl<'a> Search<'a> {
     }
 
     fn relax(&mut self, _: u32, work: &mut Work) {
-        self.brancher.tighten(&mut self.relaxation, self.best.cost, u32::MAX, work);
+        self.relaxation.tighten(self.brancher, self.best.cost, work);
         self.offer(self.relaxation.best.solution.clone(), self.relaxation.best.bound);
     }
 

@@ -4,7 +4,8 @@
 //! below zero, at the bound's expense. Every few steps, an ascent from the present prices finds cuts that are lacking,
 //! and a solution. This is relax-and-cut, with the subgradient averaged over the last steps.
 
-use super::ascent::{Cut, Dual, ascend, depths};
+use super::ascent::{Cut, Dual, MOST_RECORDED, ascend, depths};
+use super::branch::Brancher;
 use super::work::Work;
 use super::{Choice, Problem};
 use crate::index::Table;
@@ -15,10 +16,14 @@ const STEPS: u32 = 10;
 const FRESHNESS: f64 = 0.1;
 /// What the length of a step is multiplied by after a round with no gain.
 const SLOWING: f64 = 0.9;
+/// And after one that lost more than was left to gain.
+const BRAKING: f64 = 0.6;
 /// The length, as a part of the first, below which steps gain nothing.
-const STANDSTILL: f64 = 0.02;
+const STANDSTILL: f64 = 0.003;
 /// How much ranks vary at random, so that ascents find different cuts.
 const NOISE: f64 = 0.3;
+/// The part of the charges that rounding may be off by.
+const ROUNDING: f64 = 1e-12;
 
 /// The cuts found so far, and the best bound that they have given.
 pub(super) struct Relaxation<'a> {
@@ -37,21 +42,31 @@ impl<'a> Relaxation<'a> {
         Self { problem, best, cuts: Vec::new(), pace: 1.0, random: fastrand::Rng::with_seed(0) }
     }
 
-    /// Whether more rounds can still gain something.
-    pub fn is_moving(&self) -> bool {
-        self.pace > STANDSTILL
+    /// Tightens the bound until it meets `cutoff` or a solution, or can gain no more.
+    pub fn tighten(&mut self, brancher: Brancher, cutoff: f64, work: &mut Work) {
+        loop {
+            let target = self.best.solution.as_ref().map_or(cutoff, |found| found.cost.min(cutoff));
+            if work.is_spent() || !self.is_moving() || !brancher.beats(self.best.bound, target) {
+                return;
+            }
+            self.round(target, work);
+        }
+    }
+
+    fn is_moving(&self) -> bool {
+        self.pace > STANDSTILL && self.cuts.iter().map(|(cut, _)| cut.choices.len()).sum::<usize>() < MOST_RECORDED
     }
 
     /// Steps towards `target`, the cost of a good solution, and then ascends.
-    pub fn round(&mut self, target: f64, work: &mut Work) {
+    fn round(&mut self, target: f64, work: &mut Work) {
         let mut taken = Table::filled(self.problem.choice_count(), false);
         let mut dual = self.evaluate(&mut taken, work);
-        for _ in 0..if self.cuts.is_empty() { 0 } else { STEPS } {
-            self.step(&taken, target - self.best.bound);
-            dual = self.evaluate(&mut taken, work);
-            if work.is_spent() {
+        for _ in 0..STEPS {
+            if self.cuts.is_empty() || work.is_spent() {
                 break;
             }
+            self.step(&taken, target - self.best.bound);
+            dual = self.evaluate(&mut taken, work);
         }
         let mut rank = depths(self.problem, &dual.prices, work);
         let noise = if self.cuts.is_empty() { 0.0 } else { NOISE };
@@ -71,7 +86,8 @@ impl<'a> Relaxation<'a> {
         if dual.bound > self.best.bound {
             (self.best.bound, self.best.prices) = (dual.bound, dual.prices);
         } else {
-            self.pace *= SLOWING;
+            let overshot = self.best.bound - dual.bound > target - self.best.bound;
+            self.pace *= if overshot { BRAKING } else { SLOWING };
         }
     }
 
@@ -82,7 +98,7 @@ impl<'a> Relaxation<'a> {
         for (cut, _) in &self.cuts {
             work.spend(2 + cut.choices.len() / 3);
             if cut.charge > 0.0 {
-                bound += cut.charge;
+                bound += cut.charge * (1.0 - ROUNDING);
                 cut.choices.iter().for_each(|&choice| prices[choice] -= cut.charge);
             }
         }
@@ -90,7 +106,8 @@ impl<'a> Relaxation<'a> {
         taken.fill(false);
         for options in self.problem.order().iter().map(|&item| self.problem.options(item)) {
             let cheapest = options.iter().copied().min_by(|&a, &b| prices[a].total_cmp(&prices[b]));
-            if let Some(cheapest) = cheapest.filter(|&cheapest| prices[cheapest] <= 1e-12 * self.problem.cost(cheapest))
+            if let Some(cheapest) =
+                cheapest.filter(|&cheapest| prices[cheapest] <= ROUNDING * self.problem.cost(cheapest))
             {
                 // A solution takes at most one choice of an item, so this is all that the item can take off the bound.
                 let least = prices[cheapest].min(0.0);

@@ -37,10 +37,7 @@ impl Serialized {
         for (at, (id, node)) in graph.nodes.iter().enumerate().filter(|(_, (_, node))| !node.subsumed) {
             let fault = |what: String| Error::new(format!("node `{}` {what}", excerpt(id.as_ref())));
             if !(0.0..=HIGHEST_COST).contains(&*node.cost) {
-                return Err(fault(format!(
-                    "costs {:?}, but a cost must be from 0 to {HIGHEST_COST:e}",
-                    *node.cost
-                )));
+                return Err(fault(format!("costs {:?}, but a cost must be from 0 to {HIGHEST_COST:e}", *node.cost)));
             }
             let input = |child: &NodeId| {
                 let missing = || fault(format!("has the child `{}`, which is not a node", excerpt(child.as_ref())));

@@ -108,11 +108,10 @@ fn every_budget_brackets_the_optimum_and_a_large_one_proves_it() {
 /// In `solve`, annealing would find the optimum of so small a graph first, and hide a case that the search lost.
 #[test]
 fn branch_and_bound_alone_finds_the_optimum() {
-    let brancher = branch::Brancher::new(1e-9);
     for (seed, graph, problem, start, optimum) in cases(3000) {
-        let work = &mut work::Work::new(u64::MAX);
+        let (work, brancher) = (&mut work::Work::new(u64::MAX), branch::Brancher::new(&problem));
         let mut relaxation = lagrange::Relaxation::new(&problem, ascent::Dual::quick(&problem, work));
-        brancher.tighten(&mut relaxation, start.cost, (seed % 8) as u32, work);
+        relaxation.tighten(brancher, start.cost, &mut work::Work::new(seed % 8 * 2000));
         let dual = &relaxation.best;
         assert!(dual.bound < optimum + ROUNDING, "seed {seed}");
         let presolved = brancher.search(&problem, deduce::Deductions::new(&problem), start.cost + 1.0, work);
@@ -121,5 +120,32 @@ fn branch_and_bound_alone_finds_the_optimum() {
             graph.check(&solution);
             assert!((solution.cost - optimum).abs() < ROUNDING && outcome.bound == solution.cost, "seed {seed}");
         }
+    }
+}
+
+/// Too large for brute force, and hard enough that windows and deep branching do the work: each root needs one of two
+/// leaves, so the optimum is a least vertex cover. On a ring in which each leaf is paired with the next two, that
+/// leaves out every third leaf.
+#[test]
+fn covers_of_rings_have_their_known_optimum() {
+    for leaves in [7, 20, 47, 101] {
+        let mut choices: Vec<_> = (0..leaves).map(|leaf| (leaf, 1.0, Vec::new())).collect();
+        for pair in 0..2 * leaves {
+            let ends = [pair / 2, (pair / 2 + 1 + pair % 2) % leaves];
+            choices.extend(ends.map(|leaf| (leaves + pair, 0.0, vec![leaf])));
+        }
+        let graph = Graph { items: 3 * leaves, choices, roots: (leaves..3 * leaves).collect() };
+        let (problem, optimum) = (graph.problem(), f64::from(leaves - leaves / 3));
+        let start = greedy(&problem, |_| 1.0).unwrap();
+        let best = solve(&problem, &start, 20_000_000);
+        graph.check(&best.solution);
+        assert!(best.solution.cost == optimum && best.lower_bound <= optimum, "{leaves} leaves: {best:?}");
+        assert!(best.optimal || leaves > 20, "{leaves} leaves");
+
+        let work = &mut work::Work::new(3_000_000);
+        let all = Solution::of(&problem, |item| problem.options(item).first().copied()).unwrap();
+        let improved = window::improve(&problem, all.clone(), 0.0, branch::Brancher::new(&problem), 0, work);
+        graph.check(&improved);
+        assert!(improved.cost < all.cost || leaves < 50, "{leaves} leaves");
     }
 }
