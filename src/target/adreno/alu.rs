@@ -175,12 +175,13 @@ impl Shader<'_> {
                 let choices: SmallVec<[_; 3]> =
                     operands.map(|(index, of)| self.sources(view, row, index, of.0, half, unit)).collect();
                 product(&choices, |locations| {
-                    if arrangement(row, locations, &modifiers, unit != Unit::Vector).is_none() {
+                    let tests = at == loc::PREDICATE && self.is_uniform_test(locations);
+                    if arrangement(row, locations, &modifiers, unit != Unit::Vector || tests).is_none() {
                         return;
                     }
                     let shared = locations.iter().filter(|&&from| from == loc::SHARED).count();
                     let price = match unit {
-                        _ if at == loc::PREDICATE && self.is_uniform_test(locations) => prices.scalar,
+                        _ if tests => prices.scalar,
                         Unit::Vector => price + shared as f32 * prices.shared_read,
                         _ => price,
                     };
@@ -227,11 +228,12 @@ impl Shader<'_> {
             return super::moves::resized(inputs[0], class, out);
         };
         let locations: SmallVec<[Loc; 3]> = offer.inputs.iter().map(|input| input.1).collect();
-        let scalar = [loc::SHARED, loc::PREAMBLE].contains(&offer.at);
+        let tests = offer.at == loc::PREDICATE && self.is_uniform_test(&locations);
+        let scalar = tests || [loc::SHARED, loc::PREAMBLE].contains(&offer.at);
         let order = arrangement(row, &locations, modifiers, scalar).expect("only what can be arranged is offered");
         let operand = |&at: &usize| Operand { source: inputs[at], mods: names::compose(Mods(source), modifiers[at]) };
         details.flags |= Flags::SAT.when(result.0 & mods::SAT != 0);
-        details.flags |= Flags::UNIFORM.when(offer.at == loc::PREDICATE && self.is_uniform_test(&locations));
+        details.flags |= Flags::UNIFORM.when(tests);
         details.flags |= Flags::HALF.when(offer.variant != 0);
         if let Form::Move(from, to) = row.form() {
             let is_float = |ty| matches!(ty, isa::Type::F16 | isa::Type::F32);

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Reading NIR, with Mesa's preamble undone | `import` |
 //! | Offers for extraction, and their machine IR | `alu`, `moves`, `calls` |
-//! | Tidying before scheduling | `prepare` |
+//! | Tidying before scheduling | `prepare`, `peephole` |
 //! | Physical registers, consts and branches | `consts`, `physical`, `macros` |
 //! | Ordering, hazards and hints | [`finish`] |
 //! | Bytes, text and figures | [`isa`], [`stats`] |
@@ -19,6 +19,7 @@ mod macros;
 mod model;
 mod moves;
 mod names;
+mod peephole;
 mod physical;
 mod prepare;
 mod shader;

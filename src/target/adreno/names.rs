@@ -166,6 +166,8 @@ pub enum Pseudo {
     BranchOnAll,
     /// The same, on either of two.
     BranchOnAny,
+    /// The same, on the [`Self::Any`], [`Self::All`] or [`Self::Elect`] that is its parameter.
+    BranchOnVote,
     /// Reads a register array, at `a0.x` if that is an operand.
     LoadArray,
     /// Writes a register array, likewise.
@@ -186,13 +188,14 @@ pub enum Pseudo {
     ScanClusters,
 }
 
-const PSEUDOS: [Pseudo; 13] = {
+const PSEUDOS: [Pseudo; 14] = {
     use Pseudo::*;
     [
         Same,
         Output,
         BranchOnAll,
         BranchOnAny,
+        BranchOnVote,
         LoadArray,
         StoreArray,
         Any,

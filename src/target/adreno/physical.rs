@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::consts::{self, Layout, Token};
-use super::finish::flow::{Program, inverted};
+use super::finish::flow::Program;
 use super::finish::{Surroundings, finish};
 use super::isa::{self, File, Flags, Form, Instr, Operand, Type, field, reg};
 use super::names::{self, Details, Pseudo, class, mods};
@@ -156,7 +156,7 @@ impl Writer<'_> {
                 Some(Pseudo::LoadArray | Pseudo::StoreArray) => {
                     self.array_access(details, results.first().copied(), &srcs)
                 }
-                Some(Pseudo::BranchOnAll | Pseudo::BranchOnAny) | None => {}
+                Some(Pseudo::BranchOnAll | Pseudo::BranchOnAny | Pseudo::BranchOnVote) | None => {}
                 Some(pseudo) => self.expand(pseudo, details, &results, &srcs),
             };
         };
@@ -206,7 +206,7 @@ impl Writer<'_> {
             let bytes = 2 * u32::from(self.function.unit(slot));
             self.spilled = self.spilled.max(bytes + 4);
             let ty = if dst.half { Type::U16 } else { Type::U32 };
-            instr.with(field::TYPE, ty as u32).with(field::SIZE, 1).with(offset, bytes)
+            instr.with(field::TYPE, ty as u32).with(field::SIZE, 1).with(offset, bytes).flagged(Flags::SPILL)
         };
         let direct = (to.is_none() && dst.is_gpr()) || (from.is_none() && src.is_gpr());
         // The lower half of the first register stands in for the temporary meanwhile.
@@ -246,13 +246,13 @@ impl Writer<'_> {
                     }
                 }
                 Region::If { divergent, then, otherwise, .. } => {
-                    let test = self.test(Region::last(&list[..at])).flagged(Flags::DIVERGENT.when(*divergent));
-                    if self.can_predicate(&test, [then, otherwise]) {
-                        self.predicated(&test, [then, otherwise], end);
+                    let skip = self.skip(Region::last(&list[..at])).flagged(Flags::DIVERGENT.when(*divergent));
+                    if self.can_predicate(&skip, [then, otherwise]) {
+                        self.predicated(&skip, [then, otherwise], end);
                         continue;
                     }
                     let (second, after) = (self.label(), self.label());
-                    self.branch(inverted(&test).expect("a test has an opposite"), second);
+                    self.branch(skip, second);
                     self.regions(then, exits, end);
                     self.jump(after);
                     self.place(second);
@@ -272,15 +272,21 @@ impl Writer<'_> {
         }
     }
 
-    /// The branch that is taken where the condition that ends a block holds.
-    fn test(&self, block: BlockId) -> Instr {
+    /// The branch that is taken where the condition that ends a block fails.
+    fn skip(&self, block: BlockId) -> Instr {
         let inst = self.function.blocks[block].last().expect("the block ends in a branch");
-        let name = match (inst.operands.len(), names::pseudo(inst.op)) {
+        let details = Details::of(inst);
+        let vote = details.extra.and_then(|vote| names::pseudo(Opcode(vote as u16)));
+        let name = match (inst.operands.len(), vote.or(names::pseudo(inst.op))) {
+            (_, Some(Pseudo::Elect)) => return Instr::effect("getone", &[]).flagged(Flags::DIVERGENT | details.flags),
+            (_, Some(Pseudo::Any)) => "ball",
+            (_, Some(Pseudo::All)) => "bany",
             (1, _) => "br",
-            (_, Some(Pseudo::BranchOnAny)) => "brao",
-            _ => "braa",
+            (_, Some(Pseudo::BranchOnAny)) => "braa",
+            _ => "brao",
         };
-        Instr::effect(name, &self.sources(inst, false))
+        let opposites: Vec<Operand> = self.sources(inst, false).into_iter().map(Operand::negated).collect();
+        Instr::effect(name, &opposites)
     }
 
     fn can_predicate(&self, test: &Instr, sides: [&Vec<Region>; 2]) -> bool {
@@ -310,7 +316,7 @@ impl Writer<'_> {
             if !self.function.blocks[Region::first(side)].is_empty() {
                 // The second side keeps the mask that the first took from the predicate.
                 let predicate = [Operand::full(reg::P0)];
-                let name = if inverts == test.srcs[0].neg { "predt" } else { "predf" };
+                let name = if inverts != test.srcs[0].neg { "predt" } else { "predf" };
                 self.push(Instr::effect(name, &predicate));
                 if std::mem::replace(&mut is_second, true) {
                     self.push(idle(PREDICATION_NOPS.0));

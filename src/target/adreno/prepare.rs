@@ -3,6 +3,7 @@
 use super::import::Imported;
 use super::isa::{Form, field};
 use super::names::{self, Details, Pseudo, class, named, resource};
+use super::peephole;
 use crate::index::Table;
 use crate::ir::{BlockId, Opcode};
 use crate::mir::{Function, Group, Inst, Pin, Reg, Role, Source};
@@ -10,6 +11,7 @@ use crate::mir::{Function, Group, Inst, Pin, Reg, Role, Source};
 /// Completes `function`.
 pub fn prepare(function: &mut Function, source: &Imported) {
     gather_outputs(function, source);
+    peephole::improve(function);
     trim_results(function);
     gather_stores(function);
     read_varyings_before_kill(function);

@@ -135,7 +135,7 @@ impl Program {
 }
 
 /// The branch that is taken exactly when `branch` is not.
-pub fn inverted(branch: &Instr) -> Option<Instr> {
+fn inverted(branch: &Instr) -> Option<Instr> {
     let opposites = [("br", "br"), ("braa", "brao"), ("brao", "braa"), ("bany", "ball"), ("ball", "bany")];
     let (_, name) = opposites.iter().find(|(name, _)| branch.is(name))?;
     let tests: Vec<_> = branch.srcs.iter().map(|test| test.negated()).collect();

@@ -80,7 +80,10 @@ impl Syncs {
         Flags::SS.when(scalar || overwrites || self.ss.blocks(instr, &touched)) | Flags::SY.when(sy)
     }
 
-    /// Applies sync flags.
+    /// Whether the very next instruction must wait.
+pub fn is_forced(&self) -> bool { self.ss.forced }
+
+/// Applies sync flags.
     pub fn wait(&mut self, flags: Flags) {
         if flags.has(Flags::SS) {
             *self = Self { sy: std::mem::take(&mut self.sy), ..Self::default() };

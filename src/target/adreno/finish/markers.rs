@@ -63,7 +63,7 @@ pub fn mark_memory(program: &mut Program, meeting: &Reconvergence) {
     for (flag, uses) in [(Flags::EOLM, uses_local_memory as fn(&Instr) -> bool), (Flags::EOGM, uses_memory)] {
         for (block, at) in ends_of_use(program, meeting, uses) {
             let at = unpredicated(&program.blocks[block], at);
-            let idle = only_end_follows(program, block, at);
+            let idle = at > 0 && only_end_follows(program, block, at);
             match program.blocks[block].get_mut(at) {
                 Some(nop) if nop.is("nop") => nop.flags |= flag,
                 _ if idle => {}

@@ -1,6 +1,6 @@
 //! Sets of registers, in 16-bit units so that half and full registers overlap as they do in hardware.
 
-use std::ops::BitOrAssign;
+use std::ops::{BitOrAssign, Range};
 
 use crate::target::adreno::isa::{File, Operand, reg};
 
@@ -8,6 +8,8 @@ use crate::target::adreno::isa::{File, Operand, reg};
 pub const UNIT_COUNT: usize = 512;
 const SHARED_UNITS: u32 = 2 * reg::SHARED;
 const SPECIAL_UNITS: u32 = 2 * reg::SHARED_END;
+/// The units of the predicates.
+pub const PREDICATE_UNITS: Range<usize> = (reg::SHARED_END + reg::P0) as usize..(reg::SHARED_END + reg::NONE) as usize;
 
 /// The first unit of the register `number`, and how many it has.
 fn first_unit(number: u32, half: bool) -> (u32, u32) {

@@ -4,6 +4,7 @@ use super::super::calls::{Arg, Offset, Template};
 use super::super::consts::Buffer;
 use super::super::isa::{Field, Flags, Type, field};
 use super::super::names::resource;
+use super::global::global_access;
 use super::texture::{addressing, data_type, sampling};
 use super::{EACH_LANE, Reader, Site, joined, plus, spread, widths};
 use crate::Result;
@@ -130,24 +131,6 @@ pub fn local_access(
         split(address.0, address.1, 0, (if stores { field::STORE_OFFSET } else { field::LOAD_OFFSET }, None), b);
     let access = Template::named(name, &[Arg::Vector(1), Arg::Vector(count as u8)][..1 + usize::from(stores)]);
     (Template { offset: Some(offset), ..access }.with(field::TYPE, ty as u32).with(field::SIZE, count as u32), address)
-}
-
-/// A global load or store, whose address and offset in dwords are the sources from `first` on.
-fn global_access(site: Site, first: usize, ty: Type, count: usize, b: &mut Builder) -> Result<(Template, Values)> {
-    let (address, stores) = (site.sized(first, 64, b)?, first > 0);
-    let (mut args, dwords, two) = (b.words(address), site.sized(first + 1, 32, b)?, b.constant(32, 2));
-    let bytes = b.alu(Op::Ishl, &[dwords, two]);
-    let near = b.constant_of(bytes).map(|bytes| bytes as i32).filter(|bytes| (-1024..1024).contains(bytes));
-    let mut kinds = vec![Arg::Vector(2)];
-    if near.is_none() {
-        kinds.push(Arg::Vector(1));
-        args.push(bytes);
-    }
-    kinds.extend(stores.then_some(Arg::Vector(count as u8)));
-    let access =
-        Template::named([["ldg", "ldg.a"], ["stg", "stg.a"]][usize::from(stores)][usize::from(near.is_none())], &kinds);
-    let access = access.with(if stores { field::STORE_OFFSET } else { field::LOAD_OFFSET }, near.unwrap_or(0) as u32);
-    Ok((access.with(field::TYPE, ty as u32).with(field::SIZE, count as u32), args))
 }
 
 impl Reader<'_> {

@@ -3,6 +3,7 @@
 //! The preamble's instructions are read as if they opened the shader. A const that it stores is then simply the value
 //! stored, and a const that it copies is a dword of a buffer. Extraction decides anew what is computed ahead.
 
+mod global;
 mod inputs;
 mod memory;
 mod preamble;

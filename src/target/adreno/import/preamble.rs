@@ -144,8 +144,11 @@ impl Reader<'_> {
                     .collect()
             }
         };
-        // A 16-bit load converts the 32-bit float in its slot.
-        let narrow = |word: ValueId, b: &mut Builder| b.alu(if def.bits == 8 { Op::U2u8 } else { Op::F2f16 }, &[word]);
+        // A narrow load converts the 32-bit float in its slot.
+        let narrow = |word: ValueId, b: &mut Builder| {
+            let half = b.alu(if def.bits == 8 { Op::F2f16Rtz } else { Op::F2f16 }, &[word]);
+            if def.bits == 8 { b.alu(Op::U2u8, &[half]) } else { half }
+        };
         Ok(if def.bits < 32 {
             words.into_iter().map(|word| narrow(word, b)).collect()
         } else {

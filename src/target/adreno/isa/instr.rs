@@ -169,6 +169,8 @@ impl Flags {
 
     /// Not encoded: in the machine IR, the sources are 16 bits wide, also those that are no register.
     pub const HALF: Self = Self(1 << 13);
+    /// Not encoded: the load or store is of a spill slot, which its offset alone names.
+    pub const SPILL: Self = Self(1 << 14);
 
     /// Whether any of `flags` is set.
     pub fn has(self, flags: Self) -> bool {

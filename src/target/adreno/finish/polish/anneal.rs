@@ -161,7 +161,7 @@ impl Annealer<'_> {
         let value = Some(&self.sequence.values[id]).filter(|value| !value.pinned)?;
         let own = self.sequence.span(id, &self.places);
         let span = *own.start().min(more.start())..=*own.end().max(more.end());
-        let unit = self.registers.find(&self.sequence, &self.places, value.size, &span, &mut self.random)?;
+        let unit = self.registers.find(&self.sequence, &self.places, value, &span, &mut self.random)?;
         self.rename(id, unit);
         Some(())
     }

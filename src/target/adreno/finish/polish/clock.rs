@@ -6,6 +6,8 @@ use crate::target::adreno::timing::OTHER_DELAY;
 
 /// The price of a sync flag, in instructions.
 const FLAG: f32 = 0.03;
+/// The price of each instruction between a marker and the last use of memory, and the most that are counted.
+const LATENESS: (f32, u8) = (0.1, 16);
 /// The bits of [`Clock::recent`] for each cycle.
 const SLOT_BITS: u32 = 10;
 
@@ -26,6 +28,8 @@ pub struct Clock {
     recent: u64,
     /// The cycles for which the last producer of each kind is still busy.
     busy: (u8, u8),
+    /// The instructions since the last use of memory in this block.
+    quiet: u8,
 }
 
 impl Clock {
@@ -98,6 +102,8 @@ impl Clock {
         if timing.takes_ss {
             self.fresh = 0;
         }
+        price += if timing.marks { LATENESS.0 * f32::from(self.quiet) } else { 0.0 };
+        self.quiet = if timing.uses_memory { 0 } else { LATENESS.1.min(self.quiet + 1) };
         if timing.answer != Answer::InTime {
             self.start(timing);
         }

@@ -7,7 +7,7 @@ use super::super::units::units;
 use super::super::{alias, markers};
 use super::sequence::ValueId;
 use crate::launch::adreno::Dispatch;
-use crate::target::adreno::isa::{Flags, Form, Instr, Operand, reg};
+use crate::target::adreno::isa::{Flags, Form, Instr, Operand, field, reg};
 
 /// A set of registers. Two halves share a bit, and so do registers far apart, so it errs on the side of overlap.
 pub type Mask = u128;
@@ -32,17 +32,22 @@ pub fn mask(operands: impl Iterator<Item = Operand>) -> Mask {
 
 /// What orders instructions apart from registers.
 mod resource {
-    pub const GLOBAL: u8 = 1;
-    pub const LOCAL: u8 = 1 << 1;
-    pub const PRIVATE: u8 = 1 << 2;
+    pub const GLOBAL: u128 = 1;
+    pub const LOCAL: u128 = 1 << 1;
+    pub const PRIVATE: u128 = 1 << 2;
     /// Which lanes are alive.
-    pub const LANES: u8 = 1 << 3;
+    pub const LANES: u128 = 1 << 3;
     /// What `(eolm)` and `(eogm)` release.
-    pub const RELEASED: u8 = 1 << 4;
+    pub const RELEASED: u128 = 1 << 4;
     /// The wait that such a marker must not come after.
-    pub const WAIT: u8 = 1 << 5;
+    pub const WAIT: u128 = 1 << 5;
     /// Read by every instruction.
-    pub const ORDER: u8 = 1 << 6;
+    pub const ORDER: u128 = 1 << 6;
+
+    /// The spill slot at a byte offset. Slots far apart share a bit.
+    pub fn slot(offset: u32) -> u128 {
+        1 << (7 + offset / 4 % 121)
+    }
 }
 
 /// What something reads and writes.
@@ -51,7 +56,7 @@ pub struct Footprint {
     pub reads: Mask,
     pub writes: Mask,
     /// The resources that it reads, and those that it writes.
-    resources: (u8, u8),
+    resources: (u128, u128),
 }
 
 impl Footprint {
@@ -122,6 +127,9 @@ pub struct Timing {
     pub fills: bool,
     pub takes_ss: bool,
     pub scalar: bool,
+    pub uses_memory: bool,
+    /// Whether it is a marker that releases memory.
+    pub marks: bool,
     pub answer: Answer,
     /// The estimated latency that `(ss)` waits for, and that `(sy)` does. Zero for none.
     pub latencies: (u8, u8),
@@ -136,9 +144,16 @@ pub struct Node {
     pub home: usize,
     pub footprint: Footprint,
     pub timing: Timing,
+    /// The registers that it passes on to another block.
+    pub kept: Mask,
     /// The values that it writes, and those that it reads.
     pub results: SmallVec<[ValueId; 2]>,
     pub operands: SmallVec<[ValueId; 4]>,
+}
+
+/// Whether an operand is a register that each lane has for itself, so that it could be another of its kind.
+pub fn holds_value(operand: Operand) -> bool {
+    operand.is_gpr() || operand.is_predicate()
 }
 
 /// Whether `instr` copies a register to itself.
@@ -146,7 +161,11 @@ pub fn is_idle(instr: &Instr) -> bool {
     matches!(instr.op.form(), Form::Move(from, to) if from == to) && instr.dst == Some(instr.srcs[0])
 }
 
-fn resources(instr: &Instr) -> (u8, u8) {
+fn is_marker(instr: &Instr) -> bool {
+    instr.flags.has(Flags::EOLM | Flags::EOGM)
+}
+
+fn resources(instr: &Instr) -> (u128, u128) {
     use resource::*;
     let space = |letter| match letter {
         'l' => LOCAL,
@@ -154,10 +173,12 @@ fn resources(instr: &Instr) -> (u8, u8) {
         _ => GLOBAL,
     };
     let (reads, writes) = match instr.op.form() {
-        Form::Flow if instr.is("nop") && instr.flags != Flags::NONE => (0, RELEASED | WAIT),
+        Form::Flow if is_marker(instr) => (0, RELEASED | WAIT),
         Form::Flow => (0, ORDER),
         Form::Kill => (0, LANES),
         Form::Barrier => (0, GLOBAL | LOCAL | LANES),
+        Form::Load(_) if instr.flags.has(Flags::SPILL) => (slot(instr.get(field::LOAD_OFFSET)), 0),
+        Form::Store(_) if instr.flags.has(Flags::SPILL) => (0, slot(instr.get(field::STORE_OFFSET))),
         Form::Store(letter) | Form::Atomic(letter) => (0, space(letter)),
         Form::StoreIndexed | Form::StoreImage | Form::ImageAtomic => (0, GLOBAL),
         _ if instr.flags.has(Flags::REORDER) => (0, 0),
@@ -180,7 +201,7 @@ fn freedom(instr: &Instr) -> Freedom {
         _ if indexes || instr.flags.has(Flags::HELPERS) => Freedom::Local,
         Form::Move(..) | Form::Alu(_) | Form::Three { .. } | Form::Shift | Form::Dot | Form::Special => {
             let shares = instr.dst.is_some_and(Operand::is_shared) && !instr.is_scalar();
-            match instr.dst.is_some_and(Operand::is_gpr) {
+            match instr.dst.is_some_and(holds_value) {
                 true => Freedom::Speculative,
                 false if shares => Freedom::Local,
                 false => Freedom::Equivalent,
@@ -195,7 +216,7 @@ impl Node {
     /// The start of a block.
     pub fn label(home: usize) -> Self {
         let (results, operands, footprint, timing) = Default::default();
-        Self { instr: Instr::nop(), freedom: Freedom::Label, home, footprint, timing, results, operands }
+        Self { instr: Instr::nop(), freedom: Freedom::Label, home, footprint, timing, kept: 0, results, operands }
     }
 
     /// An instruction of a block, with no values yet.
@@ -209,8 +230,15 @@ impl Node {
             _ => Answer::Soon,
         };
         let latencies = (latencies.0.unwrap_or(0) as u8, latencies.1.unwrap_or(0) as u8);
-        let timing =
-            Timing { fills: instr.fills_delay(), scalar: instr.is_scalar(), answer, latencies, ..Timing::default() };
+        let timing = Timing {
+            fills: instr.fills_delay(),
+            scalar: instr.is_scalar(),
+            uses_memory: markers::uses_memory(&instr),
+            marks: is_marker(&instr),
+            answer,
+            latencies,
+            ..Timing::default()
+        };
         let footprint = Footprint { resources: resources(&instr), ..Footprint::default() };
         let mut node = Self { freedom: freedom(&instr), instr, footprint, timing, ..Self::label(home) };
         node.refresh();
@@ -221,7 +249,7 @@ impl Node {
     pub fn refresh(&mut self) {
         let (instr, timing) = (&self.instr, &mut self.timing);
         (timing.reads, timing.writes) = (mask(instr.reads()), mask(instr.writes()));
-        (self.footprint.reads, self.footprint.writes) = (timing.reads, timing.writes);
+        (self.footprint.reads, self.footprint.writes) = (timing.reads | self.kept, timing.writes);
         timing.delays.clear();
         for (index, src) in instr.reads().enumerate() {
             let delay = delay_between(src, instr, index) as u8;

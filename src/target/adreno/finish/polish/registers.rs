@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::super::units::Units;
-use super::sequence::{LANE_UNITS, NodeId, Sequence, ValueId};
+use super::super::units::{PREDICATE_UNITS, UNIT_COUNT, Units};
+use super::sequence::{NodeId, Sequence, Value, ValueId};
 use crate::index::Table;
 use crate::target::adreno::isa::{Form, Operand, reg};
 
@@ -49,7 +49,7 @@ impl Sequence {
             }
             _ => return None,
         };
-        let number = other.value.checked_add_signed(distance).filter(|_| other.is_gpr())?;
+        let number = other.value.checked_add_signed(distance).filter(|_| other.is_gpr() && !value.is_predicate())?;
         Some(number as u16 * value.size).filter(|&unit| unit != value.unit)
     }
 }
@@ -57,7 +57,7 @@ impl Sequence {
 impl Registers {
     /// The file of a sequence that is still in its first order, with so many vec4 registers to give out.
     pub fn new(sequence: &Sequence, registers: u32) -> Self {
-        let mut tenants = vec![Vec::new(); LANE_UNITS];
+        let mut tenants = vec![Vec::new(); UNIT_COUNT];
         for (id, value) in sequence.values.entries() {
             tenants[value.units()].iter_mut().for_each(|tenants| tenants.push(id));
         }
@@ -87,15 +87,19 @@ impl Registers {
         &self,
         sequence: &Sequence,
         places: &Places,
-        size: u16,
+        value: &Value,
         span: &Span,
         random: &mut fastrand::Rng,
     ) -> Option<u16> {
         const TRIES: u16 = 24;
-        let count = self.end(size) / size;
+        let size = value.size;
+        let (base, count) = match value.is_predicate() {
+            true => (PREDICATE_UNITS.start as u16, PREDICATE_UNITS.len() as u16),
+            false => (0, self.end(size) / size),
+        };
         let first = random.u16(..count.max(1));
-        let mut units = (first..first + TRIES.min(count)).map(|number| number % count * size);
-        units.find(|&unit| self.has(unit, size) && self.tenant(sequence, places, unit, size, span).is_none())
+        let mut units = (first..first + TRIES.min(count)).map(|number| base + number % count * size);
+        units.find(|&unit| !self.arrays.has(unit.into()) && self.tenant(sequence, places, unit, size, span).is_none())
     }
 
     /// Moves a value to a register that is free for it.
@@ -108,7 +112,11 @@ impl Registers {
         for tenants in &mut self.tenants[unit.into()..usize::from(unit + size)] {
             tenants.insert(tenants.partition_point(|&other| start(other) < start(id)), id);
         }
-        let (value, number) = (&mut sequence.values[id], u32::from(unit / size));
+        let value = &mut sequence.values[id];
+        let number = match value.is_predicate() {
+            true => reg::P0 + u32::from(unit) - PREDICATE_UNITS.start as u32,
+            false => u32::from(unit / size),
+        };
         value.unit = unit;
         sequence.nodes[value.writer].instr.dst.iter_mut().for_each(|dst| dst.value = number);
         sequence.nodes[value.writer].refresh();

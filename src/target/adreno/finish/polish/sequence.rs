@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::super::flow::Program;
-use super::super::units::{Units, units};
+use super::super::units::{PREDICATE_UNITS, UNIT_COUNT, Units, units};
 use super::super::{Surroundings, liveness};
-use super::node::{Freedom, Node, bit, is_idle};
+use super::node::{Freedom, Node, bit, holds_value, is_idle};
 use crate::index::{Table, index};
 use crate::target::adreno::isa::{File, Form, Instr, Operand, reg};
 
@@ -23,8 +23,10 @@ index! {
     ValueId(u32), "v"
 }
 
-/// The 16-bit units of the lanes' registers.
-pub const LANE_UNITS: usize = 2 * reg::SHARED as usize;
+/// The units that hold values and are in a set.
+fn value_units(set: Units) -> impl Iterator<Item = usize> {
+    (0..2 * reg::SHARED as usize).chain(PREDICATE_UNITS).filter(move |&unit| set.has(unit))
+}
 
 /// What a register holds for a while.
 #[derive(Clone)]
@@ -43,6 +45,11 @@ impl Value {
     /// Its units.
     pub fn units(&self) -> Range<usize> {
         self.unit.into()..usize::from(self.unit + self.size)
+    }
+
+    /// Whether it is in a predicate register.
+    pub fn is_predicate(&self) -> bool {
+        PREDICATE_UNITS.contains(&self.unit.into())
     }
 }
 
@@ -70,7 +77,7 @@ fn takes_any_register(instr: &Instr, surroundings: &Surroundings) -> bool {
     match instr.op.form() {
         Form::Move(..) | Form::Alu(_) | Form::Varying | Form::Three { .. } | Form::Shift | Form::Dot => true,
         Form::Special | Form::Load(_) | Form::Store(_) | Form::LoadIndexed | Form::StoreIndexed => true,
-        Form::LoadUniform | Form::LoadImage | Form::StoreImage => true,
+        Form::LoadUniform | Form::LoadImage | Form::StoreImage | Form::Branch(_) | Form::Kill => true,
         Form::Texture(..) if instr.is("samgq") || instr.op.name().ends_with("pp.1") => false,
         Form::Texture(..) if !instr.srcs.iter().any(|src| src.joined) => true,
         Form::Texture(..) => surroundings.may_alias && instr.srcs.len() < super::super::alias::TABLE_SIZE,
@@ -99,13 +106,13 @@ impl Sequence {
         };
         let live_in = liveness::live_in(program);
         let mut ends: Vec<Current> = vec![Vec::new(); count];
-        let mut current: Current = vec![None; LANE_UNITS];
+        let mut current: Current = vec![None; UNIT_COUNT];
         for block in program.main..count {
             let latch = edges.iter().filter(|edge| edge.1 == block && edge.0 >= block).map(|edge| edge.0).max();
             let repeated = latch.map_or(&[][..], |latch| &program.blocks[block..=latch]);
             let rewritten: Units = repeated.iter().flatten().flat_map(Instr::writes).collect();
             let label = this.nodes.push(Node::label(block));
-            for unit in (0..LANE_UNITS).filter(|&unit| live_in[block].has(unit)) {
+            for unit in value_units(live_in[block]) {
                 let arrives = |&from: &usize| ends[from][unit] == current[unit];
                 if current[unit].is_none() || rewritten.has(unit) || !this.entries[block].iter().all(arrives) {
                     for from in this.entries[block].clone() {
@@ -125,8 +132,7 @@ impl Sequence {
             }
             let last = NodeId(this.nodes.len() as u32 - 1);
             for &(_, header) in edges.iter().filter(|edge| edge.0 == block && edge.1 <= block) {
-                let carried = (0..LANE_UNITS).filter(|&unit| live_in[header].has(unit));
-                carried.for_each(|unit| this.keep(last, unit, current[unit]));
+                value_units(live_in[header]).for_each(|unit| this.keep(last, unit, current[unit]));
             }
             (this.bounds[block], ends[block]) = ((label, last), current.clone());
         }
@@ -137,10 +143,10 @@ impl Sequence {
     fn append(&mut self, instr: Instr, block: usize, predicated: bool, within: &Surroundings, current: &mut Current) {
         let free = takes_any_register(&instr, within) && !predicated;
         let id = self.nodes.push(Node::new(instr.clone(), block, within.dispatch));
-        let size = |operand: Operand| if operand.half { 1 } else { 2 };
+        let size = |operand: Operand| if operand.half || operand.is_predicate() { 1 } else { 2 };
         // A predicated write keeps the old value in some lanes.
         let reads = instr.reads().chain(instr.writes().filter(|_| predicated));
-        for (index, src) in reads.enumerate().filter(|(_, src)| src.is_gpr()) {
+        for (index, src) in reads.enumerate().filter(|&(_, src)| holds_value(src)) {
             let first = units(src).next().unwrap_or(0);
             for value in units(src).filter_map(|unit| current[unit]) {
                 let whole = units(src).all(|unit| current[unit] == Some(value));
@@ -148,7 +154,7 @@ impl Sequence {
                 self.read(id, index, value, !(free && fits));
             }
         }
-        for dst in instr.writes().filter(|dst| dst.is_gpr()) {
+        for dst in instr.writes().filter(|&dst| holds_value(dst)) {
             for unit in units(dst).step_by(size(dst)) {
                 self.define(id, unit, size(dst), !free || dst.mask != 1, current);
             }
@@ -182,6 +188,7 @@ impl Sequence {
 
     /// Keeps a value in its unit until `reader`, which passes it on to another block.
     fn keep(&mut self, reader: NodeId, unit: usize, value: Option<ValueId>) {
+        self.nodes[reader].kept |= bit(unit);
         self.nodes[reader].footprint.reads |= bit(unit);
         value.into_iter().for_each(|value| self.read(reader, 0, value, true));
     }
