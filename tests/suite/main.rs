@@ -2,6 +2,7 @@
 
 mod corpus;
 
+mod adreno;
 mod captures;
 mod amd_features;
 mod adreno_launch;

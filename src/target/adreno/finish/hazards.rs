@@ -81,9 +81,11 @@ impl Syncs {
     }
 
     /// Whether the very next instruction must wait.
-pub fn is_forced(&self) -> bool { self.ss.forced }
+    pub fn is_forced(&self) -> bool {
+        self.ss.forced
+    }
 
-/// Applies sync flags.
+    /// Applies sync flags.
     pub fn wait(&mut self, flags: Flags) {
         if flags.has(Flags::SS) {
             *self = Self { sy: std::mem::take(&mut self.sy), ..Self::default() };

@@ -42,10 +42,10 @@ impl Emitter {
     pub fn push(&mut self, instr: &Instr) {
         let mut flags = self.state.syncs.needed(instr);
         let mut delay = self.state.delays.needed(instr);
-if delay > 0 && self.state.syncs.is_forced() {
-self.push(&Instr::nop());
-return self.push(instr);
-}
+        if delay > 0 && self.state.syncs.is_forced() {
+            self.push(&Instr::nop());
+            return self.push(instr);
+        }
 
         if flags.has(Flags::SS) && !instr.takes_ss() && !alias::is_needed(instr) {
             flags = flags.without(Flags::SS);

@@ -8,6 +8,8 @@ mod liveness;
 mod markers;
 mod polish;
 mod repeat;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use super::isa::{File, Flags, Form, Instr, Opcode, Operand, field, reg};

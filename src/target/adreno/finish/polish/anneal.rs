@@ -13,6 +13,18 @@ use crate::Map;
 
 /// The first temperature and the last, in instructions.
 const TEMPERATURES: (f32, f32) = (0.4, 0.03);
+/// The sweeps that a search needs to start at the first temperature.
+const FULL_HEAT: f32 = 2000.0;
+fn knob(at: usize) -> f32 {
+    static K: std::sync::LazyLock<Vec<f32>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or("0.6 0.2 1 0.2 0.3 0.3 1 6".into())
+            .split(' ')
+            .map(|v| v.parse().unwrap())
+            .collect()
+    });
+    K[at]
+}
 /// The price of running an instruction where some lanes may not need it, and of just leaving its block.
 const AWAY: (f32, f32) = (0.3, 0.01);
 /// The most instructions that move together.
@@ -67,11 +79,11 @@ pub fn anneal(sequence: Sequence, surroundings: &Surroundings) -> Sequence {
     annealer.retrace();
     annealer.hold_markers();
     let (mut best, mut change) = ((0.0, annealer.sequence.clone()), 0.0);
-    let sweeps = surroundings.sweeps;
+    let sweeps = (surroundings.sweeps as f32 * knob(6)) as u32;
     for sweep in 0..sweeps {
         // A short search has no time to recover from heat.
-        let first = TEMPERATURES.0 * (sweeps as f32 / 400.0).clamp(0.4, 1.0);
-        let temperature = first * (TEMPERATURES.1 / first).powf((sweep + 1) as f32 / sweeps as f32);
+        let first = knob(0) * (sweeps as f32 / FULL_HEAT).powf(knob(1)).min(1.0);
+        let temperature = TEMPERATURES.1 + first * (1.0 - (sweep + 1) as f32 / sweeps as f32).powf(knob(2));
         change += (0..count.min(LONG)).map(|_| annealer.try_step(temperature)).sum::<f32>();
         if change < best.0 && (sweep + 1 == sweeps || sweep % 32 == 31) {
             best = (change, annealer.sequence.clone());
@@ -94,7 +106,7 @@ impl Annealer<'_> {
     fn try_step(&mut self, temperature: f32) -> f32 {
         let step = &mut self.step;
         (step.renamed.clear(), step.reordered.clear(), step.retraced.clear(), step.stale.clear());
-        let price = if self.random.u8(..4) == 0 { self.reassign() } else { self.shift() };
+        let price = if self.random.f32() < knob(3) { self.reassign() } else { self.shift() };
         if let Some(price) = price {
             let Step { renamed, first, reordered, stale, .. } = &mut self.step;
             for value in renamed.iter().map(|renamed| &self.sequence.values[renamed.0]) {
@@ -201,13 +213,38 @@ impl Annealer<'_> {
         (!self.sequence.nodes[earlier].footprint.meets(&self.sequence.nodes[later].footprint)).then_some(())
     }
 
+    /// A place where cycles are lost, if one of a few is.
+    fn sore_place(&mut self) -> Option<usize> {
+        const TRIES: usize = 8;
+        let worth = self.surroundings.weights.instructions;
+        let places = std::iter::repeat_with(|| self.random.usize(..self.trace.len()));
+        places.take(TRIES).find(|&place| self.trace[place].1 > 1.1 * worth)
+    }
+
+    /// The place of an instruction to move, and where to: anywhere, into lost cycles, or away from them.
+    fn propose(&mut self) -> Option<(usize, usize)> {
+        let (reach, last, kind) = (self.random.choice(REACHES)?, self.trace.len() - 1, self.random.f32());
+        let (up, distance) = (self.random.bool(), self.random.usize(1..=reach));
+        let away = |place: usize| if up { place.saturating_sub(distance).max(1) } else { (place + distance).min(last) };
+        Some(match (kind < knob(4) + knob(5)).then(|| self.sore_place()).flatten() {
+            Some(place) if kind < knob(4) => {
+                (away(place), place.saturating_sub(usize::from(up) + self.random.usize(..2)).max(1))
+            }
+            Some(place) => {
+                let from = place.saturating_sub(self.random.usize(..3));
+                (from, away(from))
+            }
+            None => {
+                let from = self.random.usize(..=last);
+                (from, away(from))
+            }
+        })
+    }
+
     /// Moves an instruction up or down. Returns the change in the price of being away from home.
     fn shift(&mut self) -> Option<f32> {
-        let from = self.random.usize(..self.trace.len());
-        let reach = self.random.choice(REACHES)?;
-        let (up, distance) = (self.random.bool(), self.random.usize(1..=reach));
-        let room = 1 + self.random.usize(..MOST_CARRIED);
-        let goal = if up { from.saturating_sub(distance).max(1) } else { (from + distance).min(self.trace.len() - 1) };
+        let (from, goal) = self.propose()?;
+        let (up, room) = (goal < from, self.random.usize(1..=knob(7) as usize));
         let window = 2 * from.min(goal) as u32..=2 * from.max(goal) as u32 + 1;
         let mut carried: SmallVec<[NodeId; MOST_CARRIED]> = SmallVec::new();
         let mut freedom = Freedom::Speculative;
