@@ -69,6 +69,14 @@ pub fn align_loops(program: &mut Program) {
             entry.push(Inst::immediate(op!("s_inst_prefetch"), if lines == 3 { 1 } else { 2 }));
             program.blocks[exit].insert(0, Inst::immediate(op!("s_inst_prefetch"), 3));
         }
+        // A loop that is entered by a jump takes its hint before that, and its padding never runs.
+        if let Some(before) = program.blocks[..body.start].last_mut()
+            && before.last().is_some_and(|last| {
+                last.op == op!("s_branch") && last.target().is_some_and(|head| body.contains(&head))
+            })
+        {
+            before.splice(before.len() - 1..before.len() - 1, entry.drain(..));
+        }
         let start = (program.offsets()[body.start] + entry.len()) % LINE;
         if (start + words).div_ceil(LINE) > lines && (lines <= 3 || start > LINE / 2) {
             entry.extend(std::iter::repeat_n(Inst::immediate(op!("s_nop"), 0), LINE - start));

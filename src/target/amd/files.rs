@@ -36,6 +36,8 @@ pub mod class {
     pub const LANES: ClassId = ClassId(6);
     /// A spilled VGPR: a word of scratch memory.
     pub const SLOT: ClassId = ClassId(7);
+    /// A saved exec. It lives long, so it keeps out of VCC.
+    pub const SAVED: ClassId = ClassId(8);
 }
 
 /// The spilled VGPRs that an immediate offset reaches on both generations.
@@ -101,6 +103,7 @@ pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool) -> Regist
         plain("lane", lanes, 1, LANES),
         plain("lanes", lanes, chip.mask_size(), LANES),
         plain("slot", slots, 1, SLOTS),
+        RegClass { spill: Some(class::LANES), ..plain("saved", scalar, chip.mask_size(), sgprs) },
     ];
     for class in classes {
         registers.classes.push(class);

@@ -38,6 +38,7 @@ pub struct Features {
 pub struct Extras {
     pub word: f32,
     pub tie: f32,
+    pub vcc: f32,
     pub vector_constant: f32,
     pub carry: f32,
 }

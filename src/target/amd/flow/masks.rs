@@ -75,7 +75,7 @@ pub fn discards(function: &Function, list: &[Region]) -> bool {
 
 impl Walker<'_> {
     fn variable(&mut self) -> Reg {
-        self.function.reg(class::MASK, Role::Variable)
+        self.function.reg(class::SAVED, Role::Variable)
     }
 
     fn copy_exec(&mut self, to: Reg, pin: Pin) -> mir::Inst {

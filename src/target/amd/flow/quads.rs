@@ -47,7 +47,7 @@ pub fn add(chip: Chip, function: &mut Function, end_block: Option<BlockId>) {
     let head = function.blocks[end_block].iter().take_while(|inst| inst.pin == Pin::First).count();
     let end_at = function.blocks[end_block].iter().rposition(sees_helpers).map_or(head, |last| last + 1);
 
-    let (live, exec) = (function.reg(class::MASK, Role::Variable), chip.exec());
+    let (live, exec) = (function.reg(class::SAVED, Role::Variable), chip.exec());
     let mask = |op: isa::Opcode| shape(for_masks(op, chip));
     let end =
         machine::build_into(function, &mask(op!("s_mov_b64")).with(Mod::EndsQuads, 1), exec, &[Source::Reg(live)]);

@@ -125,3 +125,44 @@ fn stays_empty(inst: &Inst, chip: Chip) -> bool {
         || inst.op.has_part("saveexec") && (inst.op.has_part("and") || inst.op.has_part("andn1"))
         || constant_exec(inst, chip) == Some(0)
 }
+
+/// Turns a loop that tests in the middle and jumps at the end into one that is entered by a jump and tests at the end. That
+/// takes as many instructions, and each round runs one branch fewer.
+pub fn rotate_loops(program: &mut Program) {
+    while let Some((body, test)) =
+        program.loops().into_iter().find_map(|body| Some((body.clone(), last_test(program, &body)?)))
+    {
+        let (before, after) = (test + 1 - body.start, body.end - test - 1);
+        let number = |block: usize| match block {
+            _ if block < body.start => block,
+            _ if block <= test => block + 1 + after,
+            _ if block < body.end => block + 1 - before,
+            _ => block + 1,
+        };
+        program.blocks[body.end - 1].pop();
+        let exit = program.blocks[test].pop().and_then(|exit| opposite(exit.op));
+        program.blocks[test].extend(exit.map(|op| Inst::immediate(op, test as u32 + 1)));
+        program.blocks[body.clone()].rotate_left(before);
+        program.blocks.insert(body.start, vec![Inst::immediate(op!("s_branch"), body.start as u32)]);
+        for branch in program.blocks.iter_mut().filter_map(|block| block.last_mut()) {
+            branch.target().into_iter().for_each(|target| branch.set(Mod::Imm, number(target) as u32));
+        }
+    }
+}
+
+/// The last block of a loop that ends in a jump back, at which the loop can be cut: it leaves on a condition, and no other
+/// branch within the loop crosses it.
+fn last_test(program: &Program, body: &std::ops::Range<usize>) -> Option<usize> {
+    let branch = |block: usize| program.blocks[block].last().and_then(|last| Some((last.op, last.target()?)));
+    let crosses = |cut: usize| {
+        let within = |block: usize| {
+            branch(block).map(|branch| branch.1).filter(|target| body.contains(target) && block != body.end - 1)
+        };
+        body.clone().any(|block| within(block).is_some_and(|target| (block <= cut) != (target <= cut)))
+    };
+    let leaves = |block: usize| branch(block).is_some_and(|(op, target)| target == body.end && opposite(op).is_some());
+    let entered_at_start = (0..body.start)
+        .all(|block| branch(block).is_none_or(|branch| branch.1 == body.start || !body.contains(&branch.1)));
+    let jumps_back = branch(body.end - 1) == Some((op!("s_branch"), body.start));
+    (body.start..body.end - 1).rfind(|&block| jumps_back && entered_at_start && leaves(block) && !crosses(block))
+}

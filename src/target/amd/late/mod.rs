@@ -26,6 +26,7 @@ pub fn finish(program: &mut Program, model: &Model) {
         scalar::improve(program, model.features.cmpx);
     }
     branches::simplify(program, model.late.skip_cycles);
+    branches::rotate_loops(program);
     for block in &mut program.blocks {
         cross_lane::end_quads_early(block, chip);
         scalar::pair_moves(block, chip);

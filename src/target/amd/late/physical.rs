@@ -55,7 +55,7 @@ impl<'a> Converter<'a> {
     }
 
     fn class(&self, reg: mir::Reg) -> ClassId {
-        self.function.regs[reg].class
+        Some(self.function.regs[reg].class).filter(|&class| class != class::SAVED).unwrap_or(class::MASK)
     }
 
     /// The register of a value that is not spilled.

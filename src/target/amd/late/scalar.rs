@@ -78,7 +78,17 @@ impl Site<'_> {
 
     fn is_useless(&self) -> bool {
         let inst = self.inst();
-        self.live.can_drop(inst, self.chip) || self.is_move() && inst.srcs[0] == inst.defs[0].into()
+        self.live.can_drop(inst, self.chip)
+            || self.is_move() && (inst.srcs[0] == inst.defs[0].into() || self.is_repeat())
+    }
+
+    /// Whether the same move has been made, and both its ends are as it left them.
+    fn is_repeat(&self) -> bool {
+        let inst = self.inst();
+        let same = self.writer(inst.defs[0]).filter(|&writer| self.insts[writer] == *inst);
+        same.is_some_and(|writer| {
+            inst.srcs[0].reg().is_none_or(|reg| !self.written_since(writer, reg) && !reg.overlaps(inst.defs[0]))
+        })
     }
 
     /// A compare with zero, of what the instruction that last set SCC has compared with zero anyway.

@@ -102,6 +102,9 @@ impl Shader<'_> {
             let Some(inst) = self.plan(view, shape, locs) else { return };
             let mut price =
                 self.model.price(&inst, self.chip) + if usage.merges() { self.model.extras.tie } else { 0.0 };
+            if inst.srcs.contains(&self.chip.vcc().into()) || inst.defs.contains(&self.chip.vcc()) {
+                price += self.model.extras.vcc;
+            }
             if usage.suffix == Suffix::Carry {
                 price *= self.model.extras.carry;
             }

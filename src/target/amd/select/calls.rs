@@ -185,6 +185,9 @@ impl Shader<'_> {
                     | [Source::Imm(low)] => {
                         code.amended(&mask(op!("s_mov_b64")), &[result], &[Source::Imm(low)], |inst| inst);
                     }
+                    [Source::Imm(u32::MAX), Source::Imm(0)] => {
+                        code.amended(&shape(op!("s_bfm_b64")), &[result], &[32, 0].map(Source::Imm), |inst| inst)
+                    }
                     _ => code.amended(&mask(op!("s_mov_b64")), &[result], inputs, |inst| {
                         inst.grouped(Group::operands(0, words, class::SCALAR, words as u8))
                     }),

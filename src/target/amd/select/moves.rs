@@ -117,11 +117,11 @@ impl Shader<'_> {
         }
     }
 
-    /// The lanes in which a boolean holds, if they are a constant that an instruction can have inline.
+    /// The lanes in which a boolean holds, if they are a constant that fits in an instruction.
     fn constant_lanes(&self, view: View, class: Class) -> Option<u32> {
         let (call, words, _) = view.as_call(class)?;
         let is_mask = self.payloads[view.call(call).payload as usize] == Payload::InverseBallot;
-        let low = view.constant(*words.first()?).filter(|&low| is_mask && low <= 64)?;
+        let low = view.constant(*words.first()?).filter(|&low| is_mask && low >> 31 == 0)?;
         words[1..].iter().all(|&word| view.constant(word) == Some(0)).then_some(low)
     }
 
