@@ -7,6 +7,7 @@ mod backend;
 pub mod fetch;
 mod files;
 mod flow;
+mod frequency;
 mod fuse;
 pub mod hazards;
 mod import;

@@ -5,11 +5,11 @@
 //! here the branches tell.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use serde::Serialize;
 
 use super::fetch::related;
+use super::frequency::{Frequencies, is_early_exit};
 use super::isa::{Chip, Class, Inst, Operand, Program, Reg, op};
 use super::waits::{self, Counts};
 
@@ -252,85 +252,24 @@ impl Clock {
     }
 }
 
-/// How often each block runs: loops 8, 4, then 2 times by depth, a side of a uniform branch half the time, and a side of a
-/// divergent one three times in four.
-fn frequencies(program: &Program) -> Vec<f64> {
-    let (count, loops, predecessors) = (program.blocks.len(), program.loops(), program.predecessors());
-    let is_entered = |block: usize| block == 0 || !predecessors[block].is_empty();
-    // Mesa puts the end of a loop's body before its head, and enters past it.
-    let head = |body: &Range<usize>| {
-        body.clone()
-            .find(|&block| predecessors[block].iter().any(|&from| from < body.start && is_entered(from)))
-            .unwrap_or(body.start)
-    };
-    let heads: Vec<usize> = loops.iter().map(head).collect();
-    let left = |from: usize, to: usize| loops.iter().position(|body| body.contains(&from) && !body.contains(&to));
-    let is_jump_out = |block: usize| program.successors(block).all(|next| left(block, next).is_some());
-    // The share of the waves that reach each block, were no loop to repeat.
-    let (mut share, mut exited) = (vec![0.0; count], vec![false; loops.len()]);
-    share[0] = 1.0;
-    for block in 0..count {
-        if let Some(at) = (0..loops.len()).find(|&at| (loops[at].start..heads[at]).contains(&block)) {
-            share[block] = share[heads[at]];
-            continue;
-        }
-        let next: Vec<usize> = program.successors(block).collect();
-        let is_rare = |to: usize| {
-            to <= block
-                || left(block, to).is_some()
-                || is_early_exit(program, to)
-                || left(to, count).is_some() && is_jump_out(to)
-        };
-        let divergent = program.blocks[block].last().is_some_and(|inst| inst.op == op!("s_cbranch_execz"));
-        for (side, &to) in next.iter().enumerate().filter(|&(_, &to)| to > block) {
-            share[to] += match left(block, to) {
-                Some(at) if std::mem::replace(&mut exited[at], true) => 0.0,
-                Some(at) => share[heads[at]],
-                None if is_early_exit(program, to) => 1.0 - share[to],
-                None if next.len() == 1 || is_rare(next[1 - side]) => share[block],
-                None => share[block] * if divergent { [0.75, 0.25][side] } else { 0.5 },
-            };
-        }
-    }
-    let mut depth = vec![0; count];
-    for block in loops.iter().cloned().flatten() {
-        share[block] *= [8.0, 4.0, 2.0][depth[block].min(2)];
-        depth[block] += 1;
-    }
-    share
-}
-
-/// Whether a block only ends a wave whose lanes are all discarded.
-fn is_early_exit(program: &Program, block: usize) -> bool {
-    let rest = || program.blocks[block..].iter().flatten();
-    let is_null_export =
-        |inst: &Inst| inst.class() == Class::Export && inst.srcs.iter().all(|&src| src == Operand::Off);
-    let ends = |inst: &Inst| inst.op == op!("s_endpgm");
-    block + 2 >= program.blocks.len()
-        && rest().any(is_null_export)
-        && program.blocks[..block].iter().flatten().any(ends)
-        && rest().filter(|inst| ends(inst)).count() == 1
-}
-
 fn timing(program: &Program, waves: u32, workgroup_size: Option<u32>) -> (u32, u32) {
     let chip = program.chip;
     let two_passes = chip.is_gfx10() && chip.wave_size == 64 && workgroup_size.is_none_or(|lanes| lanes > 32);
-    let frequency = frequencies(program);
+    let (Frequencies { order, frequency }, predecessors) = (Frequencies::of(program), program.predecessors());
     let start =
         Clock { now: 0, free: [0; UNITS], busy: [0; UNITS], ready: vec![0; Reg::COUNT], in_flight: Default::default() };
-    let mut clocks: Vec<Clock> = vec![];
+    let mut clocks: Vec<Option<Clock>> = vec![None; order.len()];
     let (mut latency, mut busy) = (0.0, [0.0; UNITS]);
-    for (index, (block, before)) in program.blocks.iter().zip(program.predecessors()).enumerate() {
+    for index in order {
         let mut clock = start.clone();
         if !is_early_exit(program, index) {
-            for earlier in before.into_iter().filter(|&earlier| earlier < index) {
-                clock.join(&clocks[earlier], (frequency[earlier] / frequency[index]).min(1.0));
+            for (earlier, before) in predecessors[index].iter().filter_map(|&earlier| Some((earlier, clocks[earlier].as_ref()?))) { clock.join(before, (frequency[earlier] / frequency[index]).min(1.0));
             }
         }
-        block.iter().for_each(|inst| clock.issue(inst, chip, two_passes));
+        program.blocks[index].iter().for_each(|inst| clock.issue(inst, chip, two_passes));
         latency += f64::from(clock.now) * frequency[index];
         busy.iter_mut().zip(clock.busy).for_each(|(total, cycles)| *total += f64::from(cycles) * frequency[index]);
-        clocks.push(clock);
+        clocks[index] = Some(clock);
     }
     let cycles = busy.into_iter().fold(latency / f64::from(waves.max(1)), f64::max);
     let filled =

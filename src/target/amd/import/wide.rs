@@ -126,16 +126,6 @@ impl Reader<'_> {
                 return Some(self.shift(Op::Ishl, b.join(part, zero), b.constant(32, by), b));
             }
             Op::BitfieldSelect => [0, 1].map(|at| b.alu(op, &[x[at], y[at], words[2][at]])).into(),
-            Op::UaddCarry | Op::UsubBorrow | Op::UaddSat | Op::UsubSat => {
-                let adds = matches!(op, Op::UaddCarry | Op::UaddSat);
-                let plain = self.wide(if adds { Op::Iadd } else { Op::Isub }, flags, args, b)?;
-                let wraps = self.wide(Op::Ult, flags, &if adds { [plain, args[0]] } else { [args[0], args[1]] }, b)?;
-                let (limit, plain) = (b.constant(32, if adds { u64::MAX } else { 0 }), b.words(plain));
-                match op {
-                    Op::UaddSat | Op::UsubSat => [0, 1].map(|at| b.alu(Op::Bcsel, &[wraps, limit, plain[at]])).into(),
-                    _ => (b.alu(Op::B2i32, &[wraps]), zero),
-                }
-            }
             Op::FindLsb | Op::UfindMsb => return Some(self.find_bit(op, args[0], b)),
             Op::BitCount if b.uniformity(args[0]) != Uniformity::Divergent => {
                 return self.on_pairs("s_bcnt1_i32_b64", args, 64, b);
