@@ -12,13 +12,14 @@ use super::{Program, Step};
 use crate::launch::amd::*;
 use crate::verify::{Cell, Dim, Precision, Resource, Shape, World};
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     include_str!("../../../../tests/isa/amd/scalar.txt"),
     include_str!("../../../../tests/isa/amd/integer.txt"),
     include_str!("../../../../tests/isa/amd/float.txt"),
     include_str!("../../../../tests/isa/amd/lanes.txt"),
     include_str!("../../../../tests/isa/amd/memory.txt"),
     include_str!("../../../../tests/isa/amd/strict.txt"),
+    include_str!("../../../../tests/isa/amd/emitted.txt"),
 ];
 
 /// One line of a file, on one target.
