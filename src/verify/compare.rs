@@ -7,39 +7,43 @@
 use std::cell::RefCell;
 
 use super::exactness::Inexact;
-use super::interp::alu::Disturbance::{self, Rounding, Snap, Wild};
+use super::interp::alu::Disturbance::{self, Rounding, Snap, Straying, Wild};
 use super::interp::{Interpreter, Run, Settings};
 use super::place::{Part, Place};
 use super::{Cell, Outcome, Output, Precision, World};
 use crate::nir::Stage;
 
 /// The disturbed runs, in order. Repeats make it unlikely that every run happens to move a result too little.
-const DISTURBANCES: [(Disturbance, usize); 7] =
-    [(Rounding(4.0), 3), (Wild, 2), (Rounding(4.0), 3), (Snap, 3), (Rounding(16.0), 8), (Wild, 8), (Rounding(32.0), 8)];
+const DISTURBANCES: [(Disturbance, usize); 8] = [
+    (Rounding(4.0), 3),
+    (Wild, 2),
+    (Rounding(4.0), 3),
+    (Snap, 3),
+    (Rounding(16.0), 8),
+    (Wild, 8),
+    (Rounding(32.0), 8),
+    (Straying(4.0), 6),
+];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;
 /// A difference is more than rounding once it is this part of the value, or of 1 for a small value.
 const NEAR: f64 = 1.0 / 256.0;
 /// A result that moves by this part of itself, where a decision was tipped, is taken to have jumped.
 const JUMP: f64 = 1.0 / 4096.0;
-/// A world is shaky if slight rounding noise moves more than one result in this many far.
-const SHAKY_ONE_IN: usize = 16;
 
 fn is_near(expected: f64, got: f64) -> bool {
     (got - expected).abs() <= NEAR * expected.abs().max(1.0)
 }
 
-/// Whether so many results sit on discontinuities that a world can show little.
-pub(super) fn is_shaky(world: &World, calm: &Run, disturbed: &Run) -> bool {
-    let places = Place::all(&calm.outcome, world);
-    let jumps = |place: &&Place| match place.read(&calm.outcome).zip(place.read(&disturbed.outcome)) {
+/// The places at which a disturbed run is far from a calm one.
+pub(super) fn jumps<'a>(places: &'a [Place], calm: &'a Run, disturbed: &'a Run) -> impl Iterator<Item = &'a Place> {
+    places.iter().filter(|place| match place.read(&calm.outcome).zip(place.read(&disturbed.outcome)) {
         Some((old, new)) => Part::all(old).any(|part| {
             !part.same(old, new, false)
                 && !part.value(old).zip(part.value(new)).is_some_and(|(old, new)| is_near(old, new))
         }),
         None => true,
-    };
-    disturbed.stop.is_some() || places.iter().filter(jumps).count() * SHAKY_ONE_IN > places.len()
+    })
 }
 
 /// What became of one difference.
@@ -225,8 +229,11 @@ impl Expectation {
         }
         let [expected, got, moved] =
             [expected, got, moved].map(|cell| part.value(cell?).filter(|value| value.is_finite()));
-        let Some((expected, moved)) = expected.zip(moved) else {
-            difference.verdict = Verdict::Unstable;
+        let (Some(expected), Some(moved)) = (expected, moved) else {
+            // That a result can be lost does not excuse a wrong number in its place.
+            if expected.is_none() || got.is_none() {
+                difference.verdict = Verdict::Unstable;
+            }
             return;
         };
         difference.tolerance = difference.tolerance.max(SLACK * (moved - expected).abs());

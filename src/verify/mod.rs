@@ -16,6 +16,7 @@ pub mod mutation;
 pub mod outcome;
 mod place;
 mod reference;
+pub mod safety;
 pub mod texture;
 pub mod world;
 

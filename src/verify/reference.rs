@@ -40,12 +40,14 @@ pub struct Reference<'a> {
     inexact: Inexact,
     cases: Vec<Case>,
     wave_size: u32,
-    /// Whether the shader needs more shared memory than it declares.
-    overruns: bool,
 }
 
-/// An interpreter for a shader, if a launch state suits it.
-pub(super) fn interpreter<'a>(input: &'a Input, launch: &Launch, exact: bool) -> Result<Interpreter<'a>> {
+/// An interpreter for a shader, and worlds that exercise it.
+pub(super) fn prepare<'a>(
+    input: &'a Input,
+    launch: &Launch,
+    options: Options,
+) -> Result<(Interpreter<'a>, Vec<inputs::Trial>)> {
     let constants = match (launch, input.gpu.family()) {
         (Launch::Amd(_), Family::Amd) => None,
         (Launch::Adreno(launch), Family::Adreno) => launch.interface.buffer("$consts"),
@@ -58,25 +60,42 @@ pub(super) fn interpreter<'a>(input: &'a Input, launch: &Launch, exact: bool) ->
     if input.shader.stage == Stage::Compute && !(1..=MOST_INVOCATIONS).contains(&invocations) {
         return Err(Error::new(format!("a workgroup has from 1 to {MOST_INVOCATIONS} invocations, not {invocations}")));
     }
-    Interpreter::new(input, constants, exact)
+    let mut interpreter = Interpreter::new(input, constants, options.exact)?;
+    let shares = input.shader.shared_size > 0;
+    let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed, !shares);
+    // A workgroup that was specialized wider than its arrays overruns them on every input.
+    if found.is_err() && shares {
+        (interpreter.overruns, interpreter.shared_size) = (true, interpreter.shared_size.max(ALL_SHARED_MEMORY));
+        found = inputs::search(&Planner::new(&interpreter, launch), options.seed, true);
+    }
+    Ok((interpreter, found?))
+}
+
+/// The launch state, with all of shared memory if the shader overruns its own. It must still declare its own.
+pub(super) fn with_room(launch: &Launch, interpreter: &Interpreter) -> Launch {
+    let mut launch = launch.clone();
+    let shared = match &mut launch {
+        Launch::Amd(launch) => Some(&mut launch.lds_bytes),
+        Launch::Adreno(adreno::Launch {
+            interface: adreno::Interface { dispatch: adreno::Dispatch::Compute { local_memory, .. }, .. },
+            ..
+        }) => Some(local_memory),
+        Launch::Adreno(_) => None,
+    };
+    if let Some(bytes) = shared.filter(|bytes| **bytes >= interpreter.shader.shared_size && interpreter.overruns) {
+        *bytes = ALL_SHARED_MEMORY.max(*bytes);
+    }
+    launch
 }
 
 impl<'a> Reference<'a> {
     /// Searches for inputs. Of the launch state only the interface and the wave size matter.
     pub fn new(input: &'a Input, launch: &Launch, options: Options) -> Result<Self> {
-        let mut interpreter = interpreter(input, launch, options.exact)?;
-        let shares = input.shader.shared_size > 0;
-        let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed, !shares);
-        // A workgroup that was specialized wider than its arrays overruns them on every input, and harmlessly so.
-        let overruns = found.is_err() && shares;
-        if overruns {
-            interpreter.shared_size = ALL_SHARED_MEMORY;
-            found = inputs::search(&Planner::new(&interpreter, launch), options.seed, true);
-        }
+        let (interpreter, trials) = prepare(input, launch, options)?;
         let inexact = Inexact::of(&interpreter);
         let planner = Planner::new(&interpreter, launch);
         let mut cases = Vec::new();
-        for inputs::Trial { plan, world, run, shaky, .. } in found? {
+        for inputs::Trial { plan, world, run, shaky, .. } in trials {
             let rounds = inexact.stores || !inexact.outputs.is_empty();
             let high = rounds.then(|| planner.explore(&plan, &world, Settings::new(Precision::High, plan.steps)));
             let runs = high
@@ -89,7 +108,7 @@ impl<'a> Reference<'a> {
                 .collect();
             cases.push(Case { world, shaky, expectations });
         }
-        Ok(Reference { interpreter, inexact, cases, wave_size: plan::wave_size(launch), overruns })
+        Ok(Reference { interpreter, inexact, cases, wave_size: plan::wave_size(launch) })
     }
 
     /// Runs a binary in every world. The error says what differed or faulted first.
@@ -102,19 +121,8 @@ impl<'a> Reference<'a> {
         if plan::wave_size(launch) != self.wave_size {
             return Err(Error::new("the reference was made for another wave size"));
         }
-        let mut launch = launch.clone();
-        let shared = match &mut launch {
-            Launch::Amd(launch) => Some(&mut launch.lds_bytes),
-            Launch::Adreno(adreno::Launch {
-                interface: adreno::Interface { dispatch: adreno::Dispatch::Compute { local_memory, .. }, .. },
-                ..
-            }) => Some(local_memory),
-            Launch::Adreno(_) => None,
-        };
-        if let Some(bytes) = shared.filter(|bytes| self.overruns && **bytes >= self.interpreter.shader.shared_size) {
-            *bytes = ALL_SHARED_MEMORY.max(*bytes);
-        }
-        let machine = Machine::decode(binary, &launch).map_err(|fault| Error::new(fault.message))?;
+        let machine = Machine::decode(binary, &with_room(launch, &self.interpreter))
+            .map_err(|fault| Error::new(fault.message))?;
         let mut tally = Tally::default();
         let mut ran = Vec::new();
         for Case { world, shaky, expectations } in &self.cases {
@@ -185,8 +193,9 @@ struct Tally {
 }
 
 impl Tally {
-    fn doubt(&mut self, count: usize, describe: impl FnOnce() -> String) {
+    fn doubt(&mut self, count: usize, describe: impl Fn() -> String) {
         self.report.inconclusive += count;
+        log::trace!("inconclusive: {}", describe());
         self.first_doubt.get_or_insert_with(describe);
     }
 
@@ -209,7 +218,9 @@ impl Tally {
             match difference.verdict {
                 Verdict::Rounding => self.report.rounded += 1,
                 Verdict::Open => self.report.open += 1,
-                _ => self.doubt(1, || mismatch(difference, differences.len()).message),
+                _ => self.doubt(1, || {
+                    format!("{} ({:?})", mismatch(difference, differences.len()).message, difference.verdict)
+                }),
             }
         }
         let mut sizes: BTreeMap<Option<Output>, usize> = BTreeMap::new();

@@ -3,6 +3,8 @@
 //! Running an instruction checks nothing if a select, a saturation or a NaN then hides its result. So need flows
 //! backward through the trace, lane by lane, from outputs, stores and branches to all that bore on them.
 
+use std::collections::BTreeSet;
+
 use crate::verify::interp::Run;
 use crate::verify::interp::code::{Code, Kind, Lanes, Step};
 use crate::verify::{World, interp};
@@ -34,11 +36,12 @@ pub fn possible(step: &Step) -> u8 {
     }
 }
 
-/// The goals that a traced run reached, for each step.
-pub fn reached(code: &Code, world: &World, run: &Run) -> Vec<u8> {
+/// The goals that a traced run reached, for each step. The outputs of `unsteady` invocations tell nothing.
+pub fn reached(code: &Code, world: &World, run: &Run, unsteady: &BTreeSet<u32>) -> Vec<u8> {
     let mut goals = vec![0; code.steps.len()];
-    let killed = run.outcome.killed.iter().fold(0u128, |mask, lane| mask | 1 << (lane % world.wave_size));
-    for trace in &run.traces {
+    for (wave, trace) in (0..).zip(&run.traces) {
+        let mute = run.outcome.killed.union(unsteady).filter(|&invocation| invocation / world.wave_size == wave);
+        let mute = mute.fold(0u128, |mask, invocation| mask | 1 << (invocation % world.wave_size));
         let mut need = vec![0u128; code.constants.len()];
         for event in trace.iter().rev() {
             let step = &code.steps[event.step];
@@ -48,7 +51,7 @@ pub fn reached(code: &Code, world: &World, run: &Run) -> Vec<u8> {
             step.results.iter().for_each(|result| need[result.row.index()] &= !written);
             let any = each.iter().fold(0, |all, needed| all | needed);
             let needed = match step.kind {
-                Kind::Output(_) => event.truth & !killed,
+                Kind::Output(_) => event.truth & !mute,
                 Kind::Store(_) => event.truth,
                 Kind::Load(_) | Kind::Sample(_) => any & event.truth,
                 _ if step.results.is_empty() || matches!(step.kind, Kind::Atomic(..)) => event.active,

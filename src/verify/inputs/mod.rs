@@ -8,6 +8,7 @@ mod goals;
 pub(super) mod plan;
 pub(super) mod usage;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use fastrand::Rng;
@@ -35,7 +36,9 @@ const UNSEEN_ONE_IN: usize = 25;
 /// How many plans one try at a branch may take.
 const CLIMB: u32 = 12;
 /// The disturbances that tell whether a world is shaky.
-const SHAKES: [Disturbance; 2] = [Disturbance::Rounding(8.0), Disturbance::Snap];
+const SHAKES: [Disturbance; 3] = [Disturbance::Rounding(16.0), Disturbance::Snap, Disturbance::Rounding(16.0)];
+/// It is if they move more than one result in this many far.
+const SHAKY_ONE_IN: usize = 16;
 
 /// How often a plan that does something undefined or loops too long is amended.
 const REPAIRS: u32 = 5;
@@ -247,9 +250,8 @@ impl Search<'_> {
     fn run(&mut self, plan: &Plan, waves: u32, probe: Option<(usize, bool)>) -> Trial {
         let world = self.planner.world(plan);
         let settings = Settings { waves, probe, trace: true, ..Settings::new(Precision::Native, plan.steps) };
-        let mut run = self.planner.explore(plan, &world, settings);
-        let goals = goals::reached(&self.planner.interpreter.code, &world, &run);
-        run.traces.clear();
+        let run = self.planner.explore(plan, &world, settings);
+        let goals = goals::reached(&self.planner.interpreter.code, &world, &run, &BTreeSet::new());
         self.work += run.work + goals.len() as u64 + 1000;
         log::trace!(
             "world {}, {} recipes: {} of {} steps, {:?}, {probe:?} at {:?}",
@@ -268,20 +270,35 @@ impl Search<'_> {
             || trial.goals.iter().zip(&self.reached).any(|(own, all)| own & !all != 0)
     }
 
-    /// Takes from a shaky world the credit for all but running its steps.
+    /// Takes from a world the credit for what only unsteady results have seen.
     fn shake(&mut self, trial: &mut Trial) {
-        trial.shaky = SHAKES.into_iter().any(|disturbance| {
-            let settings = Settings { disturbance, ..Settings::new(Precision::Native, 2 * trial.plan.steps) };
+        let places = Place::all(&trial.run.outcome, &trial.world);
+        let (mut jumped, mut stopped) = (BTreeSet::new(), false);
+        for disturbance in SHAKES {
+            let settings = Settings {
+                disturbance,
+                seed: self.rng.u64(..),
+                ..Settings::new(Precision::Native, 2 * trial.plan.steps)
+            };
             let disturbed = self.planner.interpreter.run(&trial.world, settings);
             self.work += disturbed.work;
-            compare::is_shaky(&trial.world, &trial.run, &disturbed)
-        });
-        if trial.shaky {
+            stopped |= disturbed.stop.is_some();
+            jumped.extend(compare::jumps(&places, &trial.run, &disturbed).cloned());
+        }
+        trial.shaky = stopped || jumped.len() * SHAKY_ONE_IN > places.len();
+        let code = &self.planner.interpreter.code;
+        if trial.shaky && (stopped || code.crosses_quads() || jumped.iter().any(|place| place.invocation().is_none())) {
             trial.goals.iter_mut().for_each(|goals| *goals &= goals::RAN);
+        } else if !jumped.is_empty() {
+            // The lanes of a quad are so alike that they would jump under other noise.
+            let quads =
+                jumped.iter().filter_map(Place::invocation).flat_map(|invocation| invocation & !3..=invocation | 3);
+            trial.goals = goals::reached(code, &trial.world, &trial.run, &quads.collect());
         }
     }
 
     fn keep(&mut self, mut trial: Trial) {
+        trial.run.traces.clear();
         trial.plan.steps = trial.plan.steps.min(self.usual_steps() + trial.run.steps);
         let start = Rc::new(trial.plan.clone());
         for (index, &goals) in trial.goals.iter().enumerate().filter(|(_, goals)| **goals != 0) {

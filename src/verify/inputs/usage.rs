@@ -63,6 +63,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Whether a site is used only as floats.
+    pub fn is_float(&self, site: Site) -> bool {
+        self.profiles[&site].uses & !(FLOAT | HALF | DOUBLE) == 0
+    }
+
     pub fn of(code: &Code) -> Usage {
         let mut analysis = Analysis {
             code,

@@ -17,12 +17,17 @@ const MOST_HALF_NOISE: f64 = 3.0;
 /// Numbers are nearly equal within this part of their size.
 const SNAP: f64 = 16.0 / (1 << 24) as f64;
 
+/// A negative operand of a root is put down to noise if it is smaller than this.
+const STRAY: f64 = 1.0 / 1024.0;
+
 /// How a run departs from the NIR.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Disturbance {
     None,
     /// Inexact results are off by up to this many units in the last place of their largest term.
     Rounding(f64),
+    /// The same, and noise may also take the operand of a root or a logarithm below zero.
+    Straying(f64),
     /// Sums that nearly cancel are often zero, and nearly equal numbers equal, which noise would never bring about.
     Snap,
     /// What NIR leaves open takes other values.
@@ -116,7 +121,7 @@ impl Arithmetic {
 
     /// Rounding noise for a result whose largest term is `scale`. Constants may have been folded at their own width.
     pub fn noise(&mut self, scale: f64, width: u8, flags: Flags, has_constant: bool) -> f64 {
-        let Disturbance::Rounding(units) = self.disturbance else { return 0.0 };
+        let (Disturbance::Rounding(units) | Disturbance::Straying(units)) = self.disturbance else { return 0.0 };
         let native = self.precision == Precision::Native;
         if native && flags.contains(Flags::EXACT) || !scale.is_finite() {
             return 0.0;
@@ -203,9 +208,13 @@ impl Arithmetic {
             wide[index] = bits(arg);
             if ty.kind == ops::Kind::Float {
                 floats[index] = self.read(arg, ty.width(alu.bits));
-                if self.disturbance == Disturbance::Wild {
-                    floats[index] = self.open_float(floats[index], flags);
-                }
+                floats[index] = match (self.disturbance, op) {
+                    (Disturbance::Wild, _) => self.open_float(floats[index], flags),
+                    (Disturbance::Rounding(_), Op::Fsqrt | Op::Frsq | Op::Flog2) if floats[index] > -STRAY => {
+                        floats[index].abs()
+                    }
+                    _ => floats[index],
+                };
                 wide[index] = floats[index].to_bits();
             }
         }
@@ -237,7 +246,7 @@ impl Arithmetic {
             _ => f64::from_bits(op.eval_wide(alu.bits, &wide)),
         };
         match self.disturbance {
-            Disturbance::Rounding(_) | Disturbance::Snap if rounds(op) => {
+            Disturbance::Rounding(_) | Disturbance::Straying(_) | Disturbance::Snap if rounds(op) => {
                 let scale = match op {
                     Op::Fadd | Op::Fsub => a.abs().max(b.abs()),
                     Op::Ffma | Op::Ffmaz => (a * b).abs().max(c.abs()),

@@ -34,6 +34,8 @@ pub(super) struct Interpreter<'a> {
     makers: Vec<Option<usize>>,
     family: Family,
     pub shared_size: u32,
+    /// Whether that is more than the shader declares.
+    pub overruns: bool,
     /// The buffer that holds the constant data, on Adreno.
     constants: Option<Resource>,
     exact: bool,
@@ -203,6 +205,7 @@ impl<'a> Interpreter<'a> {
             makers,
             family: input.gpu.family(),
             shared_size: input.lds_size.unwrap_or(0).max(input.shader.shared_size),
+            overruns: false,
             constants: constants.map(Resource::ubo),
             exact,
             spare: Default::default(),
