@@ -22,3 +22,5 @@ mod families;
 mod pipeline;
 
 mod support;
+
+mod verification;
