@@ -56,7 +56,10 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Report> {
     let seed = arguments.seed;
     let Some(binary) = &arguments.binary else {
-        return verify::verify_mesa(&Capture::read(&job.path, common.target)?, verify::Options { seed, exact: false });
+        return verify::verify_mesa(
+            &Capture::read(&job.path, common.target)?,
+            verify::Options { seed, ..Default::default() },
+        );
     };
     let path = if binary.is_dir() { files::with_extension(&binary.join(&job.stem), "bin") } else { binary.clone() };
     let (bytes, record) = read_binary(&path)?;

@@ -62,11 +62,11 @@ pub(super) fn prepare<'a>(
     }
     let mut interpreter = Interpreter::new(input, constants, options.exact)?;
     let shares = input.shader.shared_size > 0;
-    let mut found = inputs::search(&Planner::new(&interpreter, launch), options.seed, !shares);
+    let mut found = inputs::search(&Planner::new(&interpreter, launch), options, !shares);
     // A workgroup that was specialized wider than its arrays overruns them on every input.
     if found.is_err() && shares {
         (interpreter.overruns, interpreter.shared_size) = (true, interpreter.shared_size.max(ALL_SHARED_MEMORY));
-        found = inputs::search(&Planner::new(&interpreter, launch), options.seed, true);
+        found = inputs::search(&Planner::new(&interpreter, launch), options, true);
     }
     Ok((interpreter, found?))
 }

@@ -111,7 +111,7 @@ fn code(gpu: Gpu, body: &str) -> Compiled {
 /// Whether code for one kernel passes as code for another.
 fn passes(gpu: Gpu, nir: &str, binary: &str, exact: bool) -> shirr::Result<Report> {
     let code = code(gpu, binary);
-    verify(&kernel(gpu, nir), &code.binary, &code.launch, Options { exact, seed: 0 })
+    verify(&kernel(gpu, nir), &code.binary, &code.launch, Options { exact, ..Options::default() })
 }
 
 #[test]

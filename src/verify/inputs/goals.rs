@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::ops::{self, Op};
 use crate::verify::interp::Run;
 use crate::verify::interp::code::{Code, Kind, Lanes, Step};
 use crate::verify::{World, interp};
@@ -15,6 +16,18 @@ pub const RAN: u8 = 1;
 pub const SEEN: u8 = 2;
 /// A condition was needed while it was false.
 pub const SEEN_FALSE: u8 = 4;
+/// Its result was needed while an operand had its top bit set, which tells signed from unsigned and narrow from wide.
+pub const SEEN_NEGATIVE: u8 = 8;
+
+fn minds_signs(step: &Step) -> bool {
+    use Op::*;
+    let Kind::Alu(alu) = step.kind else { return false };
+    match alu.op {
+        Fabs | Fsat | Fsign | Ffloor | Fceil | Ftrunc | Ffract | F2i32 => true,
+        Bcsel | IcselEqz | Ieq | Ine | Iand | Ior | Ixor | Inot | Ishl => false,
+        op => op.inputs()[0].kind != ops::Kind::Float && step.args[0].bits > 1,
+    }
+}
 
 /// Whether the step decides which lanes go on.
 pub fn is_branch(step: &Step) -> bool {
@@ -28,12 +41,13 @@ pub fn is_condition(step: &Step) -> bool {
 
 /// The goals that a step has.
 pub fn possible(step: &Step) -> u8 {
-    match step.kind {
+    let plain = match step.kind {
         Kind::Else | Kind::EndIf | Kind::Loop | Kind::EndLoop(_) => 0,
         _ if is_condition(step) => RAN | SEEN | SEEN_FALSE,
         Kind::Alu(_) | Kind::Load(_) | Kind::Sample(_) | Kind::Store(_) | Kind::Output(_) => RAN | SEEN,
         _ => RAN,
-    }
+    };
+    if minds_signs(step) { plain | SEEN_NEGATIVE } else { plain }
 }
 
 /// The goals that a traced run reached, for each step. The outputs of `unsteady` invocations tell nothing.
@@ -60,6 +74,7 @@ pub fn reached(code: &Code, world: &World, run: &Run, unsteady: &BTreeSet<u32>) 
             let sound = needed & event.bearing.iter().fold(0, |all, lanes| all | lanes);
             let seen = |lanes: u128, goal: u8| if lanes != 0 { goal } else { 0 };
             goals[event.step] |= RAN
+                | seen(needed & event.negative, SEEN_NEGATIVE) & possible(step)
                 | match is_condition(step) {
                     true => seen(needed & event.truth, SEEN) | seen(needed & !event.truth, SEEN_FALSE),
                     false => seen(sound, SEEN) & possible(step),

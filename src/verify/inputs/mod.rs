@@ -18,7 +18,7 @@ use super::interp::alu::Disturbance;
 use super::interp::code::{Kind, Row};
 use super::interp::{Run, Settings, Stop};
 use super::place::Place;
-use super::{Precision, World, compare};
+use super::{Options, Precision, World, compare};
 use crate::{Error, Result};
 
 /// The search's budget, in steps times lanes: about a tenth of a second.
@@ -100,14 +100,14 @@ struct Search<'a> {
 /// Worlds in which the NIR is defined, and which together reach as many goals as the budget allows.
 ///
 /// With `persist` it goes on for long before it concludes that there are none.
-pub(super) fn search(planner: &Planner, seed: u64, persist: bool) -> Result<Vec<Trial>> {
+pub(super) fn search(planner: &Planner, options: Options, persist: bool) -> Result<Vec<Trial>> {
     let code = &planner.interpreter.code;
     let (mut writers, mut readers) = (vec![Vec::new(); code.constants.len()], vec![Vec::new(); code.constants.len()]);
     for (index, step) in code.steps.iter().enumerate() {
         step.results.iter().for_each(|result| writers[result.row.index()].push(index));
         step.args.iter().for_each(|arg| readers[arg.row.index()].push(index));
     }
-    let (rng, count) = (Rng::with_seed(seed), code.steps.len());
+    let (rng, count) = (Rng::with_seed(options.seed), code.steps.len());
     let (reached, starts) = (vec![0; count], vec![None; count]);
     let mut search = Search {
         planner,
@@ -122,7 +122,7 @@ pub(super) fn search(planner: &Planner, seed: u64, persist: bool) -> Result<Vec<
         has_result: false,
         last_stop: None,
     };
-    search.pursue(persist);
+    search.pursue(persist, options.brief);
     if log::log_enabled!(log::Level::Debug) {
         let missed = (0..count).filter(|&index| goals::possible(&code.steps[index]) & !search.reached[index] != 0);
         let (branches, others): (Vec<_>, Vec<_>) = missed.partition(|&index| goals::is_branch(&code.steps[index]));
@@ -184,7 +184,7 @@ impl Search<'_> {
         2 * self.reached.len() as u64 + 2000
     }
 
-    fn pursue(&mut self, persist: bool) {
+    fn pursue(&mut self, persist: bool, brief: bool) {
         let steps = &self.planner.interpreter.code.steps;
         let budget = SEARCH_WORK.max(SEARCH_RUNS * 64 * steps.len() as u64);
         let mut failures = 0;
@@ -192,7 +192,9 @@ impl Search<'_> {
             let open: Vec<usize> =
                 (0..steps.len()).filter(|&step| self.missing(step) != 0 && self.starts[step].is_some()).collect();
             let unrun = (0..steps.len()).any(|step| self.missing(step) & goals::RAN != 0);
-            let unseen = open.len() * UNSEEN_ONE_IN > steps.len();
+            let main: Vec<usize> =
+                open.iter().copied().filter(|&step| self.missing(step) != goals::SEEN_NEGATIVE).collect();
+            let unseen = main.len() * UNSEEN_ONE_IN > steps.len();
             let enough = self.trials.len() >= FEWEST_WORLDS;
             let effort = if persist && !self.has_result {
                 LAST_EFFORT
@@ -202,12 +204,20 @@ impl Search<'_> {
                 1
             };
             self.limit = budget * effort;
-            if self.work > self.limit || enough && (open.is_empty() || failures > PATIENCE * effort) {
+            if self.work > self.limit
+                || enough && (brief && self.has_result || open.is_empty() || failures > PATIENCE * effort)
+            {
                 return;
             }
             // Branches that have gone only one way come first.
             let branches: Vec<usize> = open.iter().copied().filter(|&step| goals::is_branch(&steps[step])).collect();
-            let targets = if unrun && !branches.is_empty() && self.rng.u32(..3) != 0 { &branches } else { &open };
+            let targets = if unrun && !branches.is_empty() && self.rng.u32(..3) != 0 {
+                &branches
+            } else if !main.is_empty() && self.rng.u32(..4) != 0 {
+                &main
+            } else {
+                &open
+            };
             let target = self.rng.choice(targets).copied().filter(|_| self.rng.u32(..if enough { 8 } else { 2 }) != 0);
             let before = self.trials.len();
             match target.and_then(|target| Some((target, self.starts[target].clone()?))) {
@@ -226,7 +236,7 @@ impl Search<'_> {
     fn climb(&mut self, target: usize, mut start: Rc<Plan>) {
         let step = &self.planner.interpreter.code.steps[target];
         let (missing, is_branch) = (self.missing(target), goals::is_branch(step));
-        let probe = goals::is_condition(step)
+        let probe = (goals::is_condition(step) && missing != goals::SEEN_NEGATIVE)
             .then(|| (target, missing & goals::SEEN_FALSE == 0 || missing & goals::SEEN != 0 && self.rng.bool()));
         let mut least = f64::INFINITY;
         for _ in 0..if is_branch {
@@ -236,7 +246,11 @@ impl Search<'_> {
         } else {
             1
         } {
-            let plan = self.steer(Plan::clone(&start), target, !is_branch && (probe.is_none() || least == 0.0));
+            let plan = self.steer(
+                Plan::clone(&start),
+                target,
+                !is_branch && missing != goals::SEEN_NEGATIVE && (probe.is_none() || least == 0.0),
+            );
             let Some((plan, run)) = self.attempt(plan, probe).filter(|_| self.work < self.limit) else { return };
             // Drifting lets conditions that are needed together be met one at a time.
             let closer = run.distance.map_or_else(|| self.rng.u32(..3) == 0, |distance| distance <= least);

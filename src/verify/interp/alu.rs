@@ -260,6 +260,12 @@ impl Arithmetic {
                     value = 0.0;
                 }
             }
+            // A folded conversion has been rounded, which at high precision one that runs has not.
+            Disturbance::Rounding(_)
+                if has_constant && args.len() == 1 && width == 16 && self.precision == Precision::High =>
+            {
+                value += self.noise(value.abs(), width, flags, true);
+            }
             Disturbance::Wild => {
                 let rounded = self.read(self.write(value, width, None), width);
                 let either_zero = matches!(op, Op::Fmin | Op::Fmax | Op::Fsat | Op::Fsign) && value == 0.0;

@@ -6,6 +6,7 @@
 mod access;
 mod addressing;
 pub(super) mod alu;
+mod bearing;
 pub(super) mod code;
 mod distance;
 mod flatten;
@@ -16,15 +17,11 @@ mod sampling;
 use alu::{Arithmetic, Disturbance, Pair, narrow};
 use code::{Code, Kind, Row, Step, Value};
 
-use super::world::{Key, Sparse, mix};
+use super::world::{Key, Sparse};
 use super::{Cell, Message, Outcome, Precision, Resource, Space, World};
 use crate::Result;
 use crate::capture::{Family, Input};
 use crate::nir::Shader;
-use crate::ops::{self, Op};
-
-/// A term of a sum counts as seen in it if it is at least this part of the other term.
-const VISIBLE_PART: f64 = 1e-3;
 
 /// A shader, ready to run.
 pub(super) struct Interpreter<'a> {
@@ -32,6 +29,8 @@ pub(super) struct Interpreter<'a> {
     pub code: Code,
     /// For each row, the last step that writes it.
     makers: Vec<Option<usize>>,
+    /// For each row, whether constants alone decide it.
+    foldable: Vec<bool>,
     family: Family,
     pub shared_size: u32,
     /// Whether that is more than the shader declares.
@@ -88,6 +87,8 @@ pub(super) struct Event {
     pub bearing: [u128; 3],
     /// The lanes in which the result is true, or in which an output or a store is sound enough to compare.
     pub truth: u128,
+    /// The lanes in which an operand that is not a constant has its top bit set.
+    pub negative: u128,
 }
 
 /// A finished run.
@@ -195,14 +196,19 @@ impl<'a> Interpreter<'a> {
     /// Prepares a shader. `constants` is the index of the UBO that holds its constant data, if one does.
     pub fn new(input: &'a Input, constants: Option<u32>, exact: bool) -> Result<Self> {
         let code = flatten::flatten(input)?;
+        let mut foldable: Vec<bool> = code.constants.iter().map(Option::is_some).collect();
         let mut makers = vec![None; code.constants.len()];
         for (index, step) in code.steps.iter().enumerate() {
             step.results.iter().for_each(|result| makers[result.row.index()] = Some(index));
+            if matches!(step.kind, Kind::Alu(_)) {
+                foldable[step.results[0].row.index()] = step.args.iter().all(|arg| foldable[arg.row.index()]);
+            }
         }
         Ok(Interpreter {
             shader: &input.shader,
             code,
             makers,
+            foldable,
             family: input.gpu.family(),
             shared_size: input.lds_size.unwrap_or(0).max(input.shader.shared_size),
             overruns: false,
@@ -295,7 +301,7 @@ impl Runner<'_> {
             wave.steps += 1;
 
             self.run.outcome.ran[index] = true;
-            let mut event = Event { step: index, active, bearing: [u128::MAX; 3], truth: active };
+            let mut event = Event { step: index, active, bearing: [u128::MAX; 3], truth: active, negative: 0 };
             self.execute_all(wave, step, &mut event).ok_or(Stop::Undefined(index))?;
             if self.settings.trace {
                 wave.trace.push(event);
@@ -360,7 +366,7 @@ impl Runner<'_> {
         self.execute(wave, step, event)?;
         if shares {
             wave.active = active;
-            for mask in event.bearing.iter_mut().chain([&mut event.truth]) {
+            for mask in event.bearing.iter_mut().chain([&mut event.truth, &mut event.negative]) {
                 *mask = if *mask >> first & 1 == 1 { active } else { 0 };
             }
         }
@@ -387,7 +393,7 @@ impl Runner<'_> {
     fn execute(&mut self, wave: &mut Wave, step: &Step, event: &mut Event) -> Option<()> {
         let (args, results) = (&step.args[..], &step.results[..]);
         match &step.kind {
-            Kind::Alu(alu) => self.alu(wave, alu, step, event),
+            Kind::Alu(alu) => self.calculate(wave, alu, step, event),
             Kind::Copy => {
                 let mut values = Vec::with_capacity(args.len());
                 for lane in lanes(wave.active) {
@@ -457,80 +463,5 @@ impl Runner<'_> {
             Kind::Else | Kind::EndIf | Kind::Loop | Kind::EndLoop(_) => {}
         }
         Some(())
-    }
-
-    fn alu(&mut self, wave: &mut Wave, alu: &code::Alu, step: &Step, event: &mut Event) {
-        let (count, result) = (step.args.len(), step.results[0]);
-        let has_constant = step.args.iter().any(|&arg| self.interpreter.code.constant(arg).is_some());
-        let (calm, decides) = (self.settings.disturbance == Disturbance::None, alu::decides(alu.op));
-        let (mut args, mut value, mut bears) = ([narrow(Cell::ZERO); 4], None, 0);
-        let mut masks = [0u128; 4];
-        for lane in lanes(wave.active) {
-            // Many values are the same in every lane, and are worth computing only once.
-            for (old, &arg) in args.iter_mut().zip(&step.args) {
-                let new = wave.get(arg, lane);
-                if !calm || new != *old {
-                    (*old, value) = (new, None);
-                }
-            }
-            let pair = *value.get_or_insert_with(|| {
-                let pair = self.arithmetic.apply(alu, &args[..count], has_constant);
-                if self.settings.trace {
-                    bears = self.bearing(alu, &args[..count], pair) | u8::from(pair[0].bits() != 0) << 3;
-                }
-                pair
-            });
-            wave.set(result, lane, pair);
-            if decides {
-                let decided = match alu.op {
-                    Op::Ffract => self.arithmetic.read(args[0], alu.bits).floor().to_bits(),
-                    _ => alu::bits(pair),
-                };
-                let decisions = &mut self.run.decisions[wave.first as usize + lane];
-                *decisions = mix(*decisions, decided);
-            }
-            if bears != 0 {
-                let bit = 1 << lane;
-                masks.iter_mut().enumerate().for_each(|(i, mask)| *mask |= if bears >> i & 1 == 1 { bit } else { 0 });
-            }
-        }
-        [event.bearing[0], event.bearing[1], event.bearing[2], event.truth] = masks;
-    }
-
-    /// The operands that would change the result if they were wrong, a bit each.
-    fn bearing(&self, alu: &code::Alu, args: &[Pair], result: Pair) -> u8 {
-        let float = |pair| self.arithmetic.read(pair, alu.bits);
-        let those = |a: bool, b: bool, c: bool| u8::from(a) | u8::from(b) << 1 | u8::from(c) << 2;
-        let output = alu.op.output();
-        if alu::is_poison(result)
-            || output.kind == ops::Kind::Float && !self.arithmetic.read(result, output.width(alu.bits)).is_finite()
-        {
-            return 0;
-        }
-        let number = |index: usize| alu::bits(args[index]);
-        match alu.op {
-            Op::Bcsel | Op::IcselEqz => {
-                let first = (number(0) != 0) == (alu.op == Op::Bcsel);
-                those(number(1) != number(2), first, !first)
-            }
-            Op::Fadd | Op::Fsub => {
-                let (a, b) = (float(args[0]).abs(), float(args[1]).abs());
-                those(a >= VISIBLE_PART * b, b >= VISIBLE_PART * a, false)
-            }
-            Op::Ffma | Op::Ffmaz => {
-                let (a, b, c) = (float(args[0]), float(args[1]), float(args[2]).abs());
-                let seen = (a * b).abs() >= VISIBLE_PART * c;
-                those(seen && b != 0.0, seen && a != 0.0, c >= VISIBLE_PART * (a * b).abs())
-            }
-            Op::Fmul | Op::Fmulz => those(float(args[1]) != 0.0, float(args[0]) != 0.0, false),
-            Op::Iand | Op::Imul | Op::Umul16x16 => those(number(1) != 0, number(0) != 0, false),
-            Op::Ior if alu.bits == 1 => those(number(1) == 0, number(0) == 0, false),
-            Op::Fmin | Op::Fmax | Op::Imin | Op::Imax | Op::Umin | Op::Umax => {
-                those(alu::bits(result) != number(1), alu::bits(result) != number(0), false)
-            }
-            Op::Fsat => those(float(result) > 0.0 && float(result) < 1.0, false, false),
-            Op::Fexp2 => those(float(result) > VISIBLE_PART, false, false),
-            _ => 7,
-        }
     }
 }
