@@ -39,6 +39,8 @@ pub struct Scheduling {
 
 /// How far above a level of occupancy the pressure may be for a search for room to be worth its time.
 const WITHIN_REACH: f32 = 1.15;
+/// How many tries of the list scheduler start from the leanest order.
+const PLAIN_TRIES: u32 = 4;
 /// The share of a scalar file that is always left free. Vectors and alignment waste much of it.
 const SCALAR_MARGIN: f32 = 0.2;
 
@@ -112,30 +114,37 @@ impl Scheduler<'_> {
     }
 
     fn fastest(&mut self, Block { dag, base, .. }: &Block, limit: Load) -> Vec<Node> {
-        let (lister, mut clock) =
-            (Lister::new(dag, self.waits, base, self.capacity, limit), Clock::new(dag, self.waits));
+        let mut clock = Clock::new(dag, self.waits);
         let mut best = (clock.cost(Moment::default(), base), base.clone());
-        let tries = self.settings.tries.min(base.len() as u32);
-        for attempt in 0..=tries {
-            let order = match attempt {
-                _ if best.0 <= 0.0 => break,
-                _ if attempt < tries => lister.schedule(Temper::of(attempt, &mut self.random), &mut self.random),
-                _ => {
-                    let mut order = best.1.clone();
-                    Polisher::new(dag, self.waits, self.capacity, limit, Aim::Speed).run(
-                        &mut order,
-                        self.settings.moves,
-                        &mut self.random,
-                    );
-                    Some(order)
-                }
-            };
-            if let Some(new) =
-                order.map(|order| (clock.cost(Moment::default(), &order), order)).filter(|new| new.0 < best.0)
-            {
-                best = new;
+        let mut offer = |order: Vec<Node>, best: &mut (f32, Vec<Node>)| {
+            let cost = clock.cost(Moment::default(), &order);
+            if cost < best.0 {
+                *best = (cost, order);
             }
+        };
+        let ceiling = limit.max(dag.peak(base));
+        for attempt in 0..self.settings.tries.min(base.len() as u32) {
+            if best.0 <= 0.0 {
+                return best.1;
+            }
+            // The list scheduler departs from its base only as far as registers allow, so later tries vary the base.
+            let other = match attempt % 3 {
+                _ if attempt < PLAIN_TRIES => None,
+                0 => Some(best.1.clone()),
+                _ => lean::random(dag, self.capacity, &mut self.random)
+                    .filter(|order| dag.peak(order).excess(ceiling) == 0),
+            };
+            let lister = Lister::new(dag, self.waits, other.as_ref().unwrap_or(base), self.capacity, limit);
+            let order = lister.schedule(Temper::of(attempt, &mut self.random), &mut self.random);
+            order.into_iter().for_each(|order| offer(order, &mut best));
         }
+        let mut order = best.1.clone();
+        Polisher::new(dag, self.waits, self.capacity, limit, Aim::Speed).run(
+            &mut order,
+            self.settings.moves,
+            &mut self.random,
+        );
+        offer(order, &mut best);
         best.1
     }
 }
