@@ -47,7 +47,8 @@ pub fn read(path: &Path) -> Result<String> {
 /// The lines of a text that are not blank, whatever ends them. A terminal's colours are dropped, and a web page's
 /// no-break spaces are spaces.
 pub fn lines(text: &str) -> Vec<Line> {
-    let text = console::strip_ansi_codes(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n").replace('\u{a0}', " ");
+    let text =
+        console::strip_ansi_codes(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n").replace('\u{a0}', " ");
     let bare = |line: &str| line.split_once(LOG_PREFIX).map_or(line, |(_, rest)| rest).trim().to_owned();
     let numbered = text.split(['\n', '\r']).zip(1..).map(|(line, number)| Line { number, text: bare(line) });
     numbered.filter(|line| !line.text.is_empty()).collect()

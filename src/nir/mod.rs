@@ -200,11 +200,13 @@ impl Shader {
 
 /// Every block under some nodes, in the order of the text.
 pub fn blocks(nodes: &[Node]) -> Vec<&Block> {
-    let under = |node| match node {
-        &Node::Block(ref block) => vec![block],
-        Node::If(branch) => [blocks(&branch.then_body), blocks(&branch.else_body)].concat(),
-        Node::Loop(repeat) => blocks(&repeat.body),
-    };
+    fn under(node: &Node) -> Vec<&Block> {
+        match node {
+            Node::Block(block) => vec![block],
+            Node::If(branch) => [blocks(&branch.then_body), blocks(&branch.else_body)].concat(),
+            Node::Loop(repeat) => blocks(&repeat.body),
+        }
+    }
     nodes.iter().flat_map(under).collect()
 }
 

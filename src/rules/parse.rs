@@ -126,7 +126,7 @@ impl Parser<'_> {
                 (Some(new @ ("if" | "needs")), _) => keyword = Some(new),
                 (None, Some("if")) => rule.conditions.push(self.condition(clause)?),
                 (Some(name), Some("needs")) => match lookup(&PERMISSIONS, name) {
-                    Some(flag) => rule.forbidden = rule.forbidden | flag,
+                    Some(flag) => rule.forbidden |= flag,
                     None => return fail(format!("unknown permission `{name}`")),
                 },
                 _ => return fail(format!("expected `if (CONDITION)...` or `needs PERMISSION...`, found `{clause}`")),
@@ -196,7 +196,7 @@ impl Parser<'_> {
         Ok(match (name, args, lookup(&PROPERTIES, name), lookup(&RELATIONS, name)) {
             ("not", [inner], ..) => Condition::Not(Box::new(self.condition(inner)?)),
             ("unshared", [], ..) => Condition::Unshared,
-            ("or", _, ..) => Condition::Any(args.iter().map(|arg| self.condition(arg)).collect::<Result<_>>()?),
+            ("or", ..) => Condition::Any(args.iter().map(|arg| self.condition(arg)).collect::<Result<_>>()?),
             ("has", [Sexp::String(switch)], ..) if (self.vocabulary.is_switch)(switch) => {
                 Condition::Has(switch.clone())
             }

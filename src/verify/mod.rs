@@ -38,8 +38,8 @@ pub struct Options {
     pub exact: bool,
     /// Seeds the search for inputs.
     pub seed: u64,
-/// Whether to take the first few inputs that give a result, and not search for more. For checking many programs.
-pub brief: bool,
+    /// Whether to take the first few inputs that give a result, and not search for more. For checking many programs.
+    pub brief: bool,
 }
 
 /// How thoroughly a binary that passed was checked.

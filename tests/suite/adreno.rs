@@ -125,7 +125,9 @@ fn short_divergent_branches_can_be_predicated() {
 fn every_own_shader_verifies_with_each_feature_the_other_way() {
     let others =
         [("preamble", false), ("alias_rt", false), ("alias_tex", false), ("scalar_alu", false), ("predication", true)];
-    corpus::own(Gpu::A750).par_iter().for_each(|path| drop(compile(path.file_stem().unwrap().to_str().unwrap(), &others)));
+    corpus::own(Gpu::A750)
+        .par_iter()
+        .for_each(|path| drop(compile(path.file_stem().unwrap().to_str().unwrap(), &others)));
 }
 
 #[test]

@@ -1,26 +1,17 @@
 //! All integration tests, as one binary, so that they link once.
 
-mod corpus;
-
 mod adreno;
-mod captures;
-mod amd_features;
 mod adreno_launch;
+mod amd_features;
 mod amd_isa;
 mod amd_launch;
-
-mod fuzz;
-
-mod nir;
-
+mod captures;
 mod cli;
-
+mod corpus;
 mod damaged;
-
 mod families;
-
+mod fuzz;
+mod nir;
 mod pipeline;
-
 mod support;
-
 mod verification;

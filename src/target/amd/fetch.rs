@@ -68,8 +68,8 @@ pub fn align_loops(program: &mut Program) {
         if let (2 | 3, &[exit]) = (lines, &exits[..]) {
             entry.push(Inst::immediate(op!("s_inst_prefetch"), if lines == 3 { 1 } else { 2 }));
             if program.blocks[exit].first().is_none_or(|first| first.op != op!("s_endpgm")) {
-program.blocks[exit].insert(0, Inst::immediate(op!("s_inst_prefetch"), 3));
-}
+                program.blocks[exit].insert(0, Inst::immediate(op!("s_inst_prefetch"), 3));
+            }
         }
         // A loop that is entered by a jump takes its hint before that, and its padding never runs.
         if let Some(before) = program.blocks[..body.start].last_mut()

@@ -20,7 +20,8 @@ impl Frequencies {
         let is_entered = |block: usize| block == 0 || !predecessors[block].is_empty();
         // The end of a loop's body may stand before its head, which is then entered by a jump.
         let head = |body: &Range<usize>| {
-            let from_outside = |&block: &usize| predecessors[block].iter().any(|&from| from < body.start && is_entered(from));
+            let from_outside =
+                |&block: &usize| predecessors[block].iter().any(|&from| from < body.start && is_entered(from));
             body.clone().find(from_outside).unwrap_or(body.start)
         };
         let heads: Vec<usize> = loops.iter().map(head).collect();
@@ -39,7 +40,9 @@ impl Frequencies {
         share[0] = 1.0;
         for &block in &order {
             let next: Vec<usize> = program.successors(block).collect();
-            let is_rare = |to: usize| left(block, to).is_some() || is_early_exit(program, to) || is_jump_out(to) && left(to, count).is_some();
+            let is_rare = |to: usize| {
+                left(block, to).is_some() || is_early_exit(program, to) || is_jump_out(to) && left(to, count).is_some()
+            };
             let divergent = program.blocks[block].last().is_some_and(|inst| inst.op == op!("s_cbranch_execz"));
             for (side, &to) in next.iter().enumerate().filter(|&(_, &to)| place[to] > place[block]) {
                 share[to] += match left(block, to) {

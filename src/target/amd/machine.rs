@@ -112,7 +112,7 @@ pub fn reshape(inst: &mut mir::Inst, shape: &isa::Inst) {
     for (which, value) in shape.mods() {
         let size = WIDTHS.iter().position(|&width| u64::from(value) >> width == 0).unwrap_or(3);
         assert!(at + 8 + WIDTHS[size] <= 128, "no instruction has so many modifiers");
-        bits |= (which as u128 + 1 | (size as u128) << 6 | u128::from(value) << 8) << at;
+        bits |= ((which as u128 + 1) | (size as u128) << 6 | u128::from(value) << 8) << at;
         at += 8 + WIDTHS[size];
     }
     inst.op = mir::Opcode(shape.op.0);

@@ -73,7 +73,7 @@ pub fn measure(program: &Program, workgroup_size: Option<u32>) -> Stats {
             stats.instructions += 1;
             stats.code_size += 4 * inst.words(chip) as u32;
             padding = if inst.op == op!("s_nop") && inst.mods().next().is_none() { padding + 1 } else { 0 };
-            if stats.code_size % 64 == 0 && std::ptr::eq(inst, &block[block.len() - 1]) {
+            if stats.code_size.is_multiple_of(64) && std::ptr::eq(inst, &block[block.len() - 1]) {
                 stats.instructions -= std::mem::take(&mut padding);
             }
             if run.last().is_some_and(|last| last.class() != inst.class()) {
@@ -263,7 +263,10 @@ fn timing(program: &Program, waves: u32, workgroup_size: Option<u32>) -> (u32, u
     for index in order {
         let mut clock = start.clone();
         if !is_early_exit(program, index) {
-            for (earlier, before) in predecessors[index].iter().filter_map(|&earlier| Some((earlier, clocks[earlier].as_ref()?))) { clock.join(before, (frequency[earlier] / frequency[index]).min(1.0));
+            for (earlier, before) in
+                predecessors[index].iter().filter_map(|&earlier| Some((earlier, clocks[earlier].as_ref()?)))
+            {
+                clock.join(before, (frequency[earlier] / frequency[index]).min(1.0));
             }
         }
         program.blocks[index].iter().for_each(|inst| clock.issue(inst, chip, two_passes));

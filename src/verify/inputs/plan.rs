@@ -96,7 +96,7 @@ impl<'a> Planner<'a> {
         // A dispatch mostly starts at workgroup 0, and sizes must agree with the launch.
         // Their places are those of `ir3_driver_params_cs` and `_fs`.
         let ([x, y, z], size) = (world.workgroup, world.wave_size);
-        let base = |axis: u32| u32::from(hash(plan.seed, axis) % 8 == 0);
+        let base = |axis: u32| u32::from(hash(plan.seed, axis).is_multiple_of(8));
         let fixed: &[(u64, u32)] = match self.interpreter.shader.stage {
             Stage::Compute => {
                 &[(4, base(0)), (5, base(1)), (6, base(2)), (7, size), (8, x), (9, y), (10, z), (11, size.ilog2())]
@@ -115,7 +115,7 @@ impl<'a> Planner<'a> {
         if steered {
             self.choose(plan, value, value.row, key) & 0xffff
         } else {
-            u32::from(hash(plan.seed, key) % 4 == 0)
+            u32::from(hash(plan.seed, key).is_multiple_of(4))
         }
     }
 

@@ -125,7 +125,7 @@ impl Runner<'_> {
         }
         let address = operand(0)?.wrapping_add_signed(access.offset) & ops::mask(operands[0].bits);
         let private = Space::Scratch(wave.first + lane as u32);
-        (address % u64::from(access.align) == 0).then_some(())?;
+        address.is_multiple_of(u64::from(access.align)).then_some(())?;
         Some(match access.region {
             Region::Buffer => {
                 self.describe(resource, Shape { dim: Dim::Raw, coords: 1, array: false, integer: true });

@@ -133,10 +133,13 @@ struct Wave {
     live: u128,
     frames: Vec<Frame>,
     /// Runs of the const file: first slot, count, and the memory that they stand for.
-    consts: Vec<(u32, u32, Option<(Space, u64)>)>,
+    consts: Vec<(u32, u32, Option<Location>)>,
     barriers: u32,
     trace: Vec<Event>,
 }
+
+/// An address in some memory.
+type Location = (Space, u64);
 
 struct Runner<'a> {
     interpreter: &'a Interpreter<'a>,
@@ -144,7 +147,7 @@ struct Runner<'a> {
     settings: Settings<'a>,
     arithmetic: Arithmetic,
     /// Who last stored to each byte of a dword, and after how many barriers.
-    writers: Sparse<(Space, u64), [Option<(u32, u32)>; 4]>,
+    writers: Sparse<Location, [Option<(u32, u32)>; 4]>,
     run: Run,
 }
 

@@ -105,7 +105,10 @@ impl Annealer<'_> {
     /// Tries a step, and returns what it added to the price if it is kept.
     fn try_step(&mut self, temperature: f32) -> f32 {
         let step = &mut self.step;
-        (step.renamed.clear(), step.reordered.clear(), step.retraced.clear(), step.stale.clear());
+        step.renamed.clear();
+        step.reordered.clear();
+        step.retraced.clear();
+        step.stale.clear();
         let price = if self.random.f32() < knob(3) { self.reassign() } else { self.shift() };
         if let Some(price) = price {
             let Step { renamed, first, reordered, stale, .. } = &mut self.step;
