@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde::Serialize;
 use serde_json::json;
 
 use super::files::{self, Job};
 use super::record::{FORMAT, Record};
 use super::{Common, Output, batch};
 use crate::capture::Capture;
+use crate::verify::safety::{self, Accuracy};
 use crate::verify::{self, Report};
 use crate::{Error, Result};
 
@@ -22,6 +24,18 @@ pub struct Arguments {
     /// Another seed gives other inputs
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
+    /// Also measure float error on fresh samples, and fail a shader whose floats are not safe to ship
+    #[arg(long)]
+    accuracy: bool,
+}
+
+/// What is known of a binary that passed.
+#[derive(Serialize)]
+struct Checked {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    accuracy: Vec<Accuracy>,
 }
 
 /// Runs the command.
@@ -33,7 +47,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let results = batch::run(&jobs, |job| check(job, arguments, common));
     let done = if arguments.binary.is_some() { "verified" } else { "verified in Mesa's code" };
     let (mut text, failed) = batch::verdict(&results, done);
-    let reports: Vec<&Report> = results.iter().flatten().collect();
+    let reports: Vec<&Report> = results.iter().flatten().map(|checked| &checked.report).collect();
     text += "\n";
     if !reports.is_empty() {
         let sum = |field: fn(&Report) -> usize| reports.iter().copied().map(field).sum::<usize>();
@@ -50,24 +64,42 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
             sum(|r| r.inconclusive),
         );
     }
+    if arguments.accuracy {
+        let outputs = || results.iter().flatten().flat_map(|checked| &checked.accuracy);
+        let samples: usize = outputs().map(|output| output.samples).sum();
+        text += &format!("  {} float outputs are safe on {samples} fresh samples\n", outputs().count());
+    }
     Ok(Output { text, json: json!({ "format": FORMAT, "shaders": batch::to_json(&jobs, &results) }), failed })
 }
 
-fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Report> {
-    let seed = arguments.seed;
-    let Some(binary) = &arguments.binary else {
-        return verify::verify_mesa(
-            &Capture::read(&job.path, common.target)?,
-            verify::Options { seed, ..Default::default() },
-        );
+fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Checked> {
+    let (capture, bytes, launch, options) = match &arguments.binary {
+        None => {
+            let capture = Capture::read(&job.path, common.target)?;
+            let (bytes, launch) = verify::mesa_binary(&capture)?;
+            (capture, bytes, launch, verify::Options::default())
+        }
+        Some(binary) => {
+            let path =
+                if binary.is_dir() { files::with_extension(&binary.join(&job.stem), "bin") } else { binary.clone() };
+            let (bytes, record) = read_binary(&path)?;
+            if let Some(target) = common.target.filter(|&target| target != record.target) {
+                return Err(
+                    Error::new(format!("this is a binary for {}, not for {target}", record.target)).in_file(path)
+                );
+            }
+            let options = record.verify_options();
+            (Capture::read(&job.path, Some(record.target))?, bytes, record.launch, options)
+        }
     };
-    let path = if binary.is_dir() { files::with_extension(&binary.join(&job.stem), "bin") } else { binary.clone() };
-    let (bytes, record) = read_binary(&path)?;
-    if let Some(target) = common.target.filter(|&target| target != record.target) {
-        return Err(Error::new(format!("this is a binary for {}, not for {target}", record.target)).in_file(path));
+    let options = verify::Options { seed: arguments.seed, ..options };
+    let report = verify::verify(&capture.input, &bytes, &launch, options)?;
+    let accuracy =
+        if arguments.accuracy { safety::measure(&capture.input, &bytes, &launch, options)? } else { Vec::new() };
+    match accuracy.iter().find(|output| !output.is_safe()) {
+        Some(output) => Err(Error::new(format!("floats are not safe: {output}"))),
+        None => Ok(Checked { report, accuracy }),
     }
-    let capture = Capture::read(&job.path, Some(record.target))?;
-    verify::verify(&capture.input, &bytes, &record.launch, verify::Options { seed, ..record.verify_options() })
 }
 
 fn read_binary(path: &Path) -> Result<(Vec<u8>, Record)> {

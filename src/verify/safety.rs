@@ -47,6 +47,14 @@ impl Accuracy {
     }
 }
 
+impl std::fmt::Display for Accuracy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { output, samples, new_non_finite, nir_error, binary_error } = self;
+        write!(f, "in {samples} samples of {output}, {new_non_finite} gain a NaN or an infinity, and ")?;
+        write!(f, "the 99th-percentile error is {binary_error:.3e} ULP where the NIR's is {nir_error:.3e}")
+    }
+}
+
 #[derive(Default)]
 struct Errors {
     nir: Vec<f64>,
