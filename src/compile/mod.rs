@@ -3,6 +3,7 @@
 mod best;
 mod budgets;
 mod extraction;
+mod grow;
 mod options;
 mod search;
 
@@ -17,6 +18,7 @@ use crate::cost::{CostModel, Weights};
 use crate::flatten::flatten;
 use crate::ir::Program;
 use crate::rules::{Rules, Vocabulary};
+use crate::select::View;
 pub use crate::target::Compiled;
 use crate::target::{self, Backend, Isa};
 use crate::{Error, Result};
@@ -85,8 +87,16 @@ impl Compiler {
         Ok(opened)
     }
 
+    /// Searches at one level of effort. Only a fault of the rules is an error: other failures go to `best`.
     fn search(&self, (program, backend): &Opened, budgets: Budgets, best: &mut Best) -> Result<()> {
-        search::Search { compiler: self, program, backend: &**backend }.run(budgets, best)
+        let (compiler, backend, seed) = (self, &**backend, 0);
+        let (graph, hints) = grow::Grower { compiler, program, backend, seed }.graph(budgets)?;
+        let search = search::Search { compiler, program, backend, seed };
+        match search.select(View { program, graph: &graph }, &hints, budgets) {
+            Ok((_, candidates)) => search.build(candidates.iter().map(|pair| &pair.0), budgets, best),
+            Err(error) => best.fail(error),
+        }
+        Ok(())
     }
 
     fn dump(&self, pass: &str, text: impl FnOnce() -> String) {

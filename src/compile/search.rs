@@ -3,14 +3,13 @@
 use super::best::Best;
 use super::budgets::Budgets;
 use super::extraction::{Extraction, export};
+use super::grow::Hint;
 use super::{Compiled, Compiler};
-use crate::egraph::{Class, Graph};
+use crate::egraph::Class;
 use crate::extract::{self, Annealing, Certified, Solution};
 use crate::ir::Program;
 use crate::mir::Function;
-use crate::refactor::{Refactoring, refactor};
 use crate::regalloc::allocate;
-use crate::rules::{Budget, Context, RuleSet};
 use crate::schedule::{Scheduling, schedule};
 use crate::select::{self, Choices, MOST_LOCATIONS, Placing, Pricing, View};
 use crate::target::Backend;
@@ -24,63 +23,36 @@ const SURCHARGE_ROUNDS: usize = 12;
 /// The shares of the registers that scheduling leaves free, in the order that they are tried.
 const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
 
-/// How many readers some classes have in one promising program.
-type Hint = Vec<(Class, u32)>;
-
 /// The best allocated function of one level of effort, with its rating.
 type Leader = Option<(f64, Function, Extraction)>;
+
+/// An extraction that fits the target.
+pub(super) struct Candidate {
+    /// Which of its level's extractions it is.
+    pub attempt: usize,
+    pub function: Function,
+    pub extraction: Extraction,
+}
+
+/// A choice graph, and its extractions that fit the target, each with its solution. There is at least one.
+pub(super) type Selected = (Choices, Vec<(Candidate, Solution)>);
 
 pub(super) struct Search<'a> {
     pub compiler: &'a Compiler,
     pub program: &'a Program,
     pub backend: &'a dyn Backend,
+    /// What is added to the seed of every random search.
+    pub seed: u64,
 }
 
 impl Search<'_> {
-    /// Searches at one level of effort. Only a fault of the rules is an error: other failures go to `best`.
-    pub fn run(&self, budgets: Budgets, best: &mut Best) -> Result<()> {
-        let (graph, hints) = self.graph(budgets)?;
-        self.select(View { program: self.program, graph: &graph }, &hints, budgets, best)
-            .unwrap_or_else(|error| best.fail(error));
-        Ok(())
-    }
-
-    /// The saturated and lowered e-graph.
-    fn graph(&self, budgets: Budgets) -> Result<(Graph, Vec<Hint>)> {
-        let Compiler { rules, weights, .. } = self.compiler;
-        let mut graph = Graph::new(self.program);
-        let values = graph.size();
-        self.saturate(&mut graph, &rules.algebraic, budgets.algebra(values, values));
-        let loop_weight = weights.extraction.loop_weight;
-        let settings = |prices| Refactoring { runs: budgets.runs, sweeps: budgets.moves, prices, loop_weight };
-        let hints = weights.refactor.map_or(Vec::new(), |prices| refactor(&mut graph, self.program, settings(prices)));
-        let budget = budgets.algebra(values, graph.size());
-        self.saturate(&mut graph, &rules.algebraic, budget);
-        self.compiler.dump("saturate", || graph.to_string());
-        self.saturate(&mut graph, &rules.lowering, Budgets::LOWERING);
-        self.compiler.dump("lower", || graph.to_string());
-        log::debug!("{values} values became {} nodes", graph.size());
-        match graph.contradiction() {
-            Some((a, b)) => Err(Error::new(format!("the rules make {a:#x} equal to {b:#x}, so one of them is wrong"))),
-            None => Ok((graph, hints)),
-        }
-    }
-
-    fn saturate(&self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {
-        let features = &self.compiler.weights.features;
-        let has = |name: &str| features.get(name).copied().unwrap_or_else(|| self.backend.has(name));
-        let readers = graph.readers(self.program);
-        let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
-        rules.saturate(graph, &Context { has: &has, single_use: &single_use }, budget);
-    }
-
-    /// Takes several extractions through the back end.
-    fn select(&self, view: View, hints: &[Hint], budgets: Budgets, best: &mut Best) -> Result<()> {
+    /// Makes several extractions of a lowered e-graph.
+    pub fn select(&self, view: View, hints: &[Hint], budgets: Budgets) -> Result<Selected> {
         let loop_weight = self.compiler.weights.extraction.loop_weight;
         let mut pricing = Pricing { loop_weight, surcharges: [0.0; MOST_LOCATIONS] };
         for _ in 0..SURCHARGE_ROUNDS {
             let choices = Choices::new(view, self.backend, pricing)?;
-            let (mut overdrawn, mut built, mut leader) = (None, false, None);
+            let (mut overdrawn, mut candidates) = (None, Vec::new());
             let (solutions, certified) = self.extractions(view, &choices, hints, budgets)?;
             let graph = self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()).into());
             for (attempt, solution) in solutions.into_iter().enumerate() {
@@ -92,24 +64,31 @@ impl Search<'_> {
                     Some(loc) => overdrawn = Some(loc),
                     None => {
                         let extraction = Extraction::new(&choices, &solution, &certified, graph.clone());
-                        self.back_end(&function, &extraction, budgets, attempt, &mut leader, best);
-                        built = true;
+                        candidates.push((Candidate { attempt, function, extraction }, solution));
                     }
                 }
             }
-            if let Some((_, function, extraction)) = leader {
-                match self.backend.polish(&self.program.skeleton, &function, budgets.polish) {
-                    Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled, &extraction),
-                    Some(Err(error)) => best.fail(error),
-                    None => {}
-                }
-            }
-            match overdrawn.filter(|_| !built).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
+            match overdrawn.filter(|_| candidates.is_empty()).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
                 Some(surcharge) => *surcharge = (*surcharge * 2.0).max(0.25),
-                None => return Ok(()),
+                None => return Ok((choices, candidates)),
             }
         }
         Err(Error::new("the shader needs more of a location than the target has"))
+    }
+
+    /// Takes extractions through the back end.
+    pub fn build<'c>(&self, candidates: impl Iterator<Item = &'c Candidate>, budgets: Budgets, best: &mut Best) {
+        let mut leader = None;
+        for Candidate { attempt, function, extraction } in candidates {
+            self.back_end(function, extraction, budgets, *attempt, &mut leader, best);
+        }
+        if let Some((_, function, extraction)) = leader {
+            match self.backend.polish(&self.program.skeleton, &function, budgets.polish) {
+                Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled, &extraction),
+                Some(Err(error)) => best.fail(error),
+                None => {}
+            }
+        }
     }
 
     /// Several annealed extractions, of which the exact extractor improves the cheapest, and what it has proven.
@@ -145,7 +124,7 @@ impl Search<'_> {
         let solution = extract::anneal(
             &choices.problem,
             &start,
-            Annealing { sweeps: budgets.sweeps, temperature: TEMPERATURE, seed },
+            Annealing { sweeps: budgets.sweeps, temperature: TEMPERATURE, seed: self.seed + seed },
         );
         log::debug!(
             "extraction among {} choices: {:.1} -> {:.1}",
@@ -167,7 +146,7 @@ impl Search<'_> {
         leader: &mut Leader,
         best: &mut Best,
     ) {
-        let (seed, relax) = (attempt as u64, usize::from(attempt % 3 == 2));
+        let (seed, relax) = (self.seed + attempt as u64, usize::from(attempt % 3 == 2));
         for margin in MARGINS {
             let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
             let mut function = function.clone();

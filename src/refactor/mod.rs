@@ -33,6 +33,8 @@ pub struct Refactoring {
     pub prices: Prices,
     /// What each enclosing loop multiplies a price by.
     pub loop_weight: f32,
+    /// The seed of the first run.
+    pub seed: u64,
 }
 
 /// Adds refactored arithmetic to a graph. For each run, best first, returns how many readers it gives the classes of
@@ -42,7 +44,7 @@ pub fn refactor(graph: &mut Graph, program: &Program, settings: Refactoring) -> 
     let original =
         import::Original::new(graph, &draft, net::Net::new(&program.skeleton, settings.prices, settings.loop_weight));
     let mut nets: Vec<net::Net> =
-        (0..settings.runs).map(|seed| anneal::anneal(&original, settings.sweeps, seed)).collect();
+        (0..settings.runs).map(|run| anneal::anneal(&original, settings.sweeps, settings.seed + run)).collect();
     nets.sort_by(|a, b| a.cost.total_cmp(&b.cost));
     log::debug!("refactoring: {:.1} -> {:.1?}", original.net.cost, nets.iter().map(|net| net.cost).collect::<Vec<_>>());
     let mut exporter = export::Exporter::new(graph, &original);

@@ -40,6 +40,9 @@ pub trait Isa: Send + Sync {
     /// The name of an instruction.
     fn opcode_name(&self, opcode: Opcode) -> String;
 
+    /// The name of a modifier.
+    fn form_name(&self, form: FormId) -> &'static str;
+
     /// The names that `(has NAME)` may ask about, beside the cost model's features.
     fn traits(&self) -> &'static [&'static str];
 

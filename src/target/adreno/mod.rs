@@ -29,7 +29,7 @@ mod timing;
 use super::{Backend, Figures, Isa, Name};
 use crate::capture::{Gpu, Input};
 use crate::cost::CostModel;
-use crate::ir::{Opcode, Program};
+use crate::ir::{FormId, Opcode, Program};
 use crate::launch::Launch;
 use crate::{Error, Result};
 
@@ -56,6 +56,10 @@ impl Isa for Adreno {
 
     fn opcode_name(&self, opcode: Opcode) -> String {
         names::opcode_name(opcode)
+    }
+
+    fn form_name(&self, form: FormId) -> &'static str {
+        names::FORMS[usize::from(form.0)]
     }
 
     fn traits(&self) -> &'static [&'static str] {

@@ -134,7 +134,7 @@ pub mod mods {
     pub const RESIZE: u32 = 1 << 6;
 }
 
-const FORMS: [&str; 7] = ["neg", "abs", "not", "minus", "sat", "resize.f", "resize.u"];
+pub const FORMS: [&str; 7] = ["neg", "abs", "not", "minus", "sat", "resize.f", "resize.u"];
 
 /// The modifier that a form stands for.
 pub fn form_bit(form: FormId) -> u32 {

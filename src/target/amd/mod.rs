@@ -96,6 +96,10 @@ impl Isa for Amd {
         Pseudo::of(opcode).map_or_else(|| Usage::of(opcode).to_string(), |pseudo| pseudo.spelling().to_owned())
     }
 
+    fn form_name(&self, form: FormId) -> &'static str {
+        Form::of(form).spelling()
+    }
+
     fn traits(&self) -> &'static [&'static str] {
         &["gfx10", "flush32", "toward-zero16"]
     }
