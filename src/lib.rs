@@ -15,6 +15,7 @@ pub mod launch;
 pub mod mir;
 pub mod nir;
 pub mod ops;
+pub mod poles;
 pub mod refactor;
 pub mod regalloc;
 pub mod rules;

@@ -26,6 +26,8 @@ pub(super) struct Budgets {
     pub schedules: u32,
     /// Moves of the scheduler's local search, for each instruction.
     pub shifts: u32,
+    /// The levels of occupancy that the best extraction may give up for speed, tried in turn while it uses them.
+    pub relaxations: &'static [usize],
     /// Orders of register assignment.
     pub assignments: u32,
     /// Sweeps of the target's search on the best allocated program.
@@ -44,6 +46,7 @@ const LEVELS: [Budgets; 4] = [
         extractions: 1,
         schedules: 3,
         shifts: 0,
+        relaxations: &[],
         assignments: 4,
         polish: 30,
     },
@@ -57,6 +60,7 @@ const LEVELS: [Budgets; 4] = [
         extractions: 1,
         schedules: 5,
         shifts: 8,
+        relaxations: &[],
         assignments: 6,
         polish: 60,
     },
@@ -68,8 +72,9 @@ const LEVELS: [Budgets; 4] = [
         sweeps: 40,
         proof: 40_000_000,
         extractions: 3,
-        schedules: 16,
-        shifts: 50,
+        schedules: 30,
+        shifts: 100,
+        relaxations: &[1, 2, 4],
         assignments: 12,
         polish: 600,
     },
@@ -81,8 +86,9 @@ const LEVELS: [Budgets; 4] = [
         sweeps: 200,
         proof: 1_000_000_000,
         extractions: 10,
-        schedules: 60,
-        shifts: 200,
+        schedules: 100,
+        shifts: 400,
+        relaxations: &[1, 2, 3, 4, 6],
         assignments: 40,
         polish: 6000,
     },

@@ -2,6 +2,7 @@
 
 mod best;
 mod budgets;
+mod building;
 mod extraction;
 mod grow;
 mod options;
@@ -21,7 +22,7 @@ use crate::rules::{Rules, Vocabulary};
 use crate::select::View;
 pub use crate::target::Compiled;
 use crate::target::{self, Backend, Isa};
-use crate::{Error, Result};
+use crate::{Error, Result, poles};
 
 /// A shader in the IR, and its back end.
 type Opened<'a> = (Program, Box<dyn Backend + 'a>);
@@ -82,7 +83,11 @@ impl Compiler {
     }
 
     fn open(&self, input: &Input) -> Result<Opened<'_>> {
-        let opened = self.isa.open(input, self.options.float == FloatPolicy::Exact)?;
+        let exact = self.options.float == FloatPolicy::Exact;
+        let protected = if exact { None } else { poles::protect(&input.shader) };
+        let opened = self
+            .isa
+            .open(protected.map(|shader| Input { shader, ..input.clone() }).as_ref().unwrap_or(input), exact)?;
         self.dump("import", || opened.0.to_string());
         Ok(opened)
     }

@@ -1,16 +1,13 @@
-//! One shader's way through the passes. Several extractions and schedules go all the way, and the best program wins.
+//! From a lowered e-graph to several extractions, each placed in blocks.
 
-use super::best::Best;
+use super::Compiler;
 use super::budgets::Budgets;
 use super::extraction::{Extraction, export};
 use super::grow::Hint;
-use super::{Compiled, Compiler};
 use crate::egraph::Class;
 use crate::extract::{self, Annealing, Certified, Solution};
 use crate::ir::Program;
 use crate::mir::Function;
-use crate::regalloc::allocate;
-use crate::schedule::{Scheduling, schedule};
 use crate::select::{self, Choices, MOST_LOCATIONS, Placing, Pricing, View};
 use crate::target::Backend;
 use crate::{Error, Map, Result};
@@ -19,12 +16,6 @@ use crate::{Error, Map, Result};
 const TEMPERATURE: f64 = 0.2;
 /// How many times an overdrawn location's price is raised before giving up.
 const SURCHARGE_ROUNDS: usize = 12;
-
-/// The shares of the registers that scheduling leaves free, in the order that they are tried.
-const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
-
-/// The best allocated function of one level of effort, with its rating.
-type Leader = Option<(f64, Function, Extraction)>;
 
 /// An extraction that fits the target.
 pub(super) struct Candidate {
@@ -56,7 +47,7 @@ impl Search<'_> {
             let (solutions, certified) = self.extractions(view, &choices, hints, budgets)?;
             let graph = self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()).into());
             for (attempt, solution) in solutions.into_iter().enumerate() {
-                let placing = Placing { hoist: attempt % 2 == 0, sink: false };
+                let placing = Placing { hoist: attempt % 2 == 0 };
                 let mut function = select::emit(view, self.backend, &choices, &solution, placing)?;
                 self.backend.before_scheduling(&self.program.skeleton, &mut function)?;
                 self.dump("extract", &function);
@@ -74,21 +65,6 @@ impl Search<'_> {
             }
         }
         Err(Error::new("the shader needs more of a location than the target has"))
-    }
-
-    /// Takes extractions through the back end.
-    pub fn build<'c>(&self, candidates: impl Iterator<Item = &'c Candidate>, budgets: Budgets, best: &mut Best) {
-        let mut leader = None;
-        for Candidate { attempt, function, extraction } in candidates {
-            self.back_end(function, extraction, budgets, *attempt, &mut leader, best);
-        }
-        if let Some((_, function, extraction)) = leader {
-            match self.backend.polish(&self.program.skeleton, &function, budgets.polish) {
-                Some(Ok(compiled)) => best.offer(self.compiler.rate(&compiled.figures), compiled, &extraction),
-                Some(Err(error)) => best.fail(error),
-                None => {}
-            }
-        }
     }
 
     /// Several annealed extractions, of which the exact extractor improves the cheapest, and what it has proven.
@@ -135,49 +111,7 @@ impl Search<'_> {
         Ok(solution)
     }
 
-    /// Schedules, allocates and encodes a function. While allocation misses the occupancy that scheduling aimed for,
-    /// it is left more room.
-    fn back_end(
-        &self,
-        function: &Function,
-        extraction: &Extraction,
-        budgets: Budgets,
-        attempt: usize,
-        leader: &mut Leader,
-        best: &mut Best,
-    ) {
-        let (seed, relax) = (self.seed + attempt as u64, usize::from(attempt % 3 == 2));
-        for margin in MARGINS {
-            let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
-            let mut function = function.clone();
-            match self.finish(&mut function, settings, budgets) {
-                Ok((compiled, as_planned)) => {
-                    let rating = self.compiler.rate(&compiled.figures);
-                    if leader.as_ref().is_none_or(|leader| rating < leader.0) {
-                        *leader = Some((rating, function, extraction.clone()));
-                    }
-                    best.offer(rating, compiled, extraction);
-                    if as_planned {
-                        break;
-                    }
-                }
-                Err(error) => best.fail(error),
-            }
-        }
-    }
-
-    fn finish(&self, function: &mut Function, settings: Scheduling, budgets: Budgets) -> Result<(Compiled, bool)> {
-        let (skeleton, backend) = (&self.program.skeleton, self.backend);
-        let planned = schedule(skeleton, backend, function, settings);
-        backend.before_allocation(skeleton, function)?;
-        self.dump("schedule", function);
-        let used = allocate(skeleton, backend.registers(), function, budgets.assignments)?;
-        self.dump("regalloc", function);
-        log::debug!("{settings:?} aimed for {planned} units and got {used}");
-        Ok((backend.finish(skeleton, function)?, used <= planned))
-    }
-
-    fn dump(&self, pass: &str, function: &Function) {
+    pub fn dump(&self, pass: &str, function: &Function) {
         let name = |opcode| self.compiler.isa.opcode_name(opcode);
         self.compiler.dump(pass, || function.listing(self.backend.registers(), name));
     }

@@ -17,6 +17,7 @@ mod prices;
 mod samples;
 
 pub use prices::{OperationPrices, Prices, RingPrices};
+pub(crate) use samples::sample_input;
 
 use crate::egraph::{Class, Graph};
 use crate::index::Table;

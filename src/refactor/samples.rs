@@ -47,7 +47,7 @@ impl Samples {
                 // A NaN would hide whatever happens downstream of it.
                 let usable = |&value: &u32| !(float && float_value(node.bits, value).is_some_and(f32::is_nan));
                 computed.filter(usable).unwrap_or_else(|| {
-                    let number = float_bits(node.bits, input(&mut random, at)).filter(|_| float);
+                    let number = float_bits(node.bits, sample_input(&mut random, at)).filter(|_| float);
                     number.unwrap_or_else(|| random.u32(..) >> (24 + random.u8(..8)) & mask(node.bits))
                 })
             };
@@ -64,7 +64,8 @@ impl Samples {
     }
 }
 
-fn input(random: &mut fastrand::Rng, sample: usize) -> f64 {
+/// An input of the sample with this number.
+pub(crate) fn sample_input(random: &mut fastrand::Rng, sample: usize) -> f64 {
     let special = [0.0, 0.0, 0.25, 0.7][sample % 4];
     match sample / 4 % 4 {
         _ if random.f64() < special => SPECIAL[random.usize(..SPECIAL.len())],

@@ -16,6 +16,11 @@ pub(super) fn order(dag: &Dag, capacity: Load) -> Option<Vec<Node>> {
     orders.min_by_key(|order| dag.peak(order).0[0])
 }
 
+/// The order that the block came in, but for what frees registers.
+pub(super) fn given(dag: &Dag, capacity: Load) -> Option<Vec<Node>> {
+    follow(dag, capacity, &dag.nodes.ids().map(|node| node.0).collect(), true)
+}
+
 /// An order that computes the operands of each node in a random sequence.
 pub(super) fn random(dag: &Dag, capacity: Load, random: &mut fastrand::Rng) -> Option<Vec<Node>> {
     let urgency: Table<Node, u32> =

@@ -39,8 +39,10 @@ pub struct Scheduling {
 
 /// How far above a level of occupancy the pressure may be for a search for room to be worth its time.
 const WITHIN_REACH: f32 = 1.15;
-/// How many tries of the list scheduler start from the leanest order.
+/// How many tries of the list scheduler start from an order that is not random.
 const PLAIN_TRIES: u32 = 4;
+/// The one among them that starts from the order of the NIR, in which loads mostly come early.
+const GIVEN_TRY: u32 = 3;
 /// The share of a scalar file that is always left free. Vectors and alignment waste much of it.
 const SCALAR_MARGIN: f32 = 0.2;
 
@@ -129,11 +131,12 @@ impl Scheduler<'_> {
             }
             // The list scheduler departs from its base only as far as registers allow, so later tries vary the base.
             let other = match attempt % 3 {
+                _ if attempt == GIVEN_TRY => lean::given(dag, self.capacity),
                 _ if attempt < PLAIN_TRIES => None,
                 0 => Some(best.1.clone()),
-                _ => lean::random(dag, self.capacity, &mut self.random)
-                    .filter(|order| dag.peak(order).excess(ceiling) == 0),
+                _ => lean::random(dag, self.capacity, &mut self.random),
             };
+            let other = other.filter(|order| dag.peak(order).excess(ceiling) == 0);
             let lister = Lister::new(dag, self.waits, other.as_ref().unwrap_or(base), self.capacity, limit);
             let order = lister.schedule(Temper::of(attempt, &mut self.random), &mut self.random);
             order.into_iter().for_each(|order| offer(order, &mut best));

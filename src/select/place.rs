@@ -20,8 +20,6 @@ use crate::target::Backend;
 pub struct Placing {
     /// Take invariants out of loops, which saves time and costs registers.
     pub hoist: bool,
-    /// Stand as late as possible, and not where the NIR did.
-    pub sink: bool,
 }
 
 /// The items that a solution really needs, with their inputs.
@@ -67,7 +65,7 @@ impl<'a> Plan<'a> {
         let mut blocks = Table::<Item, Option<BlockId>>::filled(choices.needs.len(), None);
         for &item in order.iter().rev() {
             let latest = blocks[item].unwrap_or(earliest[item]);
-            let wish = original(item).filter(|_| !placing.sink).map(|(point, _)| skeleton.points[point].block);
+            let wish = original(item).map(|(point, _)| skeleton.points[point].block);
             let block = match plan.fixed_block(view, item) {
                 _ if transient(item) => latest,
                 Some(block) => block,
