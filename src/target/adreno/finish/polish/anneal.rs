@@ -11,20 +11,15 @@ use super::registers::{Places, Registers, Span};
 use super::sequence::{NodeId, Sequence, ValueId};
 use crate::Map;
 
-/// The first temperature and the last, in instructions.
-const TEMPERATURES: (f32, f32) = (0.4, 0.03);
-/// The sweeps that a search needs to start at the first temperature.
+/// The last temperature, and the most by which the first exceeds it, in instructions.
+const COLD: f32 = 0.03;
+const HEAT: f32 = 0.6;
+/// The sweeps that a search needs to start with all of that heat.
 const FULL_HEAT: f32 = 2000.0;
-fn knob(at: usize) -> f32 {
-    static K: std::sync::LazyLock<Vec<f32>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or("0.6 0.2 1 0.2 0.3 0.3 1 6".into())
-            .split(' ')
-            .map(|v| v.parse().unwrap())
-            .collect()
-    });
-    K[at]
-}
+/// The share of the steps that give a value another register.
+const REASSIGNING: f32 = 0.2;
+/// The share of the other steps that move an instruction into lost cycles. As many move one away from them.
+const AIMED: f32 = 0.3;
 /// The price of running an instruction where some lanes may not need it, and of just leaving its block.
 const AWAY: (f32, f32) = (0.3, 0.01);
 /// The most instructions that move together.
@@ -79,11 +74,11 @@ pub fn anneal(sequence: Sequence, surroundings: &Surroundings) -> Sequence {
     annealer.retrace();
     annealer.hold_markers();
     let (mut best, mut change) = ((0.0, annealer.sequence.clone()), 0.0);
-    let sweeps = (surroundings.sweeps as f32 * knob(6)) as u32;
+    let sweeps = surroundings.sweeps;
     for sweep in 0..sweeps {
         // A short search has no time to recover from heat.
-        let first = knob(0) * (sweeps as f32 / FULL_HEAT).powf(knob(1)).min(1.0);
-        let temperature = TEMPERATURES.1 + first * (1.0 - (sweep + 1) as f32 / sweeps as f32).powf(knob(2));
+        let first = HEAT * (sweeps as f32 / FULL_HEAT).powf(0.2).min(1.0);
+        let temperature = COLD + first * (1.0 - (sweep + 1) as f32 / sweeps as f32);
         change += (0..count.min(LONG)).map(|_| annealer.try_step(temperature)).sum::<f32>();
         if change < best.0 && (sweep + 1 == sweeps || sweep % 32 == 31) {
             best = (change, annealer.sequence.clone());
@@ -109,7 +104,7 @@ impl Annealer<'_> {
         step.reordered.clear();
         step.retraced.clear();
         step.stale.clear();
-        let price = if self.random.f32() < knob(3) { self.reassign() } else { self.shift() };
+        let price = if self.random.f32() < REASSIGNING { self.reassign() } else { self.shift() };
         if let Some(price) = price {
             let Step { renamed, first, reordered, stale, .. } = &mut self.step;
             for value in renamed.iter().map(|renamed| &self.sequence.values[renamed.0]) {
@@ -229,8 +224,8 @@ impl Annealer<'_> {
         let (reach, last, kind) = (self.random.choice(REACHES)?, self.trace.len() - 1, self.random.f32());
         let (up, distance) = (self.random.bool(), self.random.usize(1..=reach));
         let away = |place: usize| if up { place.saturating_sub(distance).max(1) } else { (place + distance).min(last) };
-        Some(match (kind < knob(4) + knob(5)).then(|| self.sore_place()).flatten() {
-            Some(place) if kind < knob(4) => {
+        Some(match (kind < 2.0 * AIMED).then(|| self.sore_place()).flatten() {
+            Some(place) if kind < AIMED => {
                 (away(place), place.saturating_sub(usize::from(up) + self.random.usize(..2)).max(1))
             }
             Some(place) => {
@@ -247,7 +242,7 @@ impl Annealer<'_> {
     /// Moves an instruction up or down. Returns the change in the price of being away from home.
     fn shift(&mut self) -> Option<f32> {
         let (from, goal) = self.propose()?;
-        let (up, room) = (goal < from, self.random.usize(1..=knob(7) as usize));
+        let (up, room) = (goal < from, self.random.usize(1..=MOST_CARRIED));
         let window = 2 * from.min(goal) as u32..=2 * from.max(goal) as u32 + 1;
         let mut carried: SmallVec<[NodeId; MOST_CARRIED]> = SmallVec::new();
         let mut freedom = Freedom::Speculative;
