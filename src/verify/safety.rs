@@ -9,7 +9,7 @@ use super::inputs::plan::{Plan, Planner};
 use super::interp::Settings;
 use super::machine::Machine;
 use super::place::{Part, Place};
-use super::{Options, Output, Precision, inputs, reference};
+use super::{Cell, Options, Outcome, Output, Precision, inputs, reference};
 use crate::capture::Input;
 use crate::launch::Launch;
 use crate::{Error, Result};
@@ -24,6 +24,9 @@ const PERCENTILE: usize = 99;
 const WORLDS: usize = 256;
 /// The interpreter's work after which sampling ends early.
 const WORK: u64 = 20_000_000;
+
+/// The export target of NGG's primitives.
+const PRIMITIVES: u32 = 20;
 
 /// The measure for one output, or for all that is stored to memory.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -83,7 +86,11 @@ pub fn measure(input: &Input, binary: &[u8], launch: &Launch, options: Options) 
         work += nir.work + truth.work;
         let defined = nir.stop.is_none() && truth.stop.is_none();
         let Some(got) = defined.then(|| machine.run(&world, Precision::Native).ok()).flatten() else { continue };
-        for place in Place::all(&nir.outcome, &world) {
+        let places = Place::all(&nir.outcome, &world);
+        if !same_vertices(&places, [&nir.outcome, &truth.outcome, &got]) {
+            continue;
+        }
+        for place in places {
             let [Some(nir), Some(truth), Some(got)] =
                 [&nir.outcome, &truth.outcome, &got].map(|outcome| place.read(outcome))
             else {
@@ -122,6 +129,16 @@ pub fn measure(input: &Input, binary: &[u8], launch: &Launch, options: Options) 
         binary_error: percentile(errors.binary),
     };
     Ok(errors.into_iter().map(accuracy).collect())
+}
+
+/// Whether each lane holds the same vertex in all runs. Rounding decides whether a triangle of no area is culled, and
+/// the vertices that remain are packed together.
+fn same_vertices(places: &[Place], [first, rest @ ..]: [&Outcome; 3]) -> bool {
+    let is_primitive = |place: &&Place| matches!(place, Place::Output(Output::Export { target: PRIMITIVES, .. }, _));
+    rest.iter().all(|other| {
+        let agree = |place: &Place| place.read(first).map(Cell::bits) == place.read(other).map(Cell::bits);
+        first.messages == other.messages && places.iter().filter(is_primitive).all(agree)
+    })
 }
 
 /// The error in units in the last place of the truth, for a format's bits of fraction and least exponent.
