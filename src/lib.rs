@@ -16,6 +16,7 @@ pub mod mir;
 pub mod nir;
 pub mod ops;
 pub mod poles;
+pub mod prove;
 pub mod refactor;
 pub mod regalloc;
 pub mod rules;

@@ -7,6 +7,7 @@ mod files;
 mod opt;
 mod pipeline;
 mod record;
+mod rules;
 mod totals;
 mod verify;
 
@@ -47,6 +48,8 @@ enum Command {
     Verify(verify::Arguments),
     /// Find the cheapest terms in a serialized e-graph, with a lower bound on their cost
     Extract(extract::Arguments),
+    /// The rule laboratory
+    Rules(rules::Arguments),
 }
 
 /// The options that every command takes.
@@ -81,6 +84,7 @@ pub fn main() -> ExitCode {
             Command::Compile(arguments) => compile::run(arguments, &common),
             Command::Opt(arguments) => opt::run(arguments, &common),
             Command::Verify(arguments) => verify::run(arguments, &common),
+            Command::Rules(arguments) => rules::run(arguments, &common),
             Command::Extract(arguments) => extract::run(arguments),
         })
     });

@@ -36,6 +36,10 @@ pub struct Compiler {
     rules: Rules,
 }
 
+fn is_switch(weights: &Weights, isa: &dyn Isa, name: &str) -> bool {
+    weights.features.contains_key(name) || isa.traits().contains(&name)
+}
+
 impl Compiler {
     /// Loads the rules and the cost model.
     pub fn new(gpu: Gpu, options: &Options) -> Result<Self> {
@@ -50,10 +54,15 @@ impl Compiler {
             Family::Amd => crate::target::amd::isa(gpu, &model)?,
             Family::Adreno => crate::target::adreno::isa(gpu, &model)?,
         };
-        let is_switch = |name: &str| weights.features.contains_key(name) || isa.traits().contains(&name);
+        let is_switch = |name: &str| is_switch(&weights, &*isa, name);
         let vocabulary = Vocabulary { resolve: &|name| isa.resolve(name), is_switch: &is_switch };
         let rules = Rules::load(isa.family(), &vocabulary, options.rules.as_deref())?;
         Ok(Self { gpu, options: options.clone(), isa, weights, rules })
+    }
+
+    /// Whether `(has NAME)` may ask about a name.
+    pub fn is_switch(&self, name: &str) -> bool {
+        is_switch(&self.weights, self.isa(), name)
     }
 
     /// The GPU under this compiler's cost model.

@@ -19,7 +19,7 @@ pub enum Round {
 }
 
 /// The number of stored significand bits of a float.
-fn fraction_bits(bits: u8) -> u8 {
+pub fn fraction_bits(bits: u8) -> u8 {
     match bits {
         16 => 10,
         32 => 23,

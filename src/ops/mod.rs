@@ -20,6 +20,7 @@ use std::fmt;
 
 pub use flags::{Flags, FloatMode};
 use row::{Context, Outcome};
+pub use row::{Row, TABLE};
 pub use table::Op;
 
 /// How the bits of a value are read.
@@ -95,6 +96,11 @@ impl Op {
     /// Whether an operand or the result is a float.
     pub fn is_float(self) -> bool {
         self.types().any(|ty| ty.kind == Kind::Float)
+    }
+
+    /// Whether hardware only approximates it.
+    pub fn is_approximate(self) -> bool {
+        (Op::Frcp..=Op::FcosNormalized2Pi).contains(&self)
     }
 
     fn types(self) -> impl Iterator<Item = Type> {

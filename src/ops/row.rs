@@ -6,6 +6,20 @@
 use super::float::{self, Real, Round};
 use super::{FloatMode, Kind, Type, mask, sign_extend};
 
+/// The text of a row, from which the prover takes an operation's formula.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// The name of the unsized width.
+    pub bits: &'static str,
+    /// The names of the operands.
+    pub operands: &'static [&'static str],
+    /// The result, as a Rust expression in those names and the functions of [`TABLE`].
+    pub meaning: &'static str,
+}
+
+/// The text of the table's file, with the functions that rows call.
+pub const TABLE: &str = include_str!("table.rs");
+
 /// How one evaluation reads and writes values.
 #[derive(Clone, Copy)]
 pub(super) struct Context {
@@ -101,10 +115,10 @@ operand!(Bool, Bool, bool, |_, value, bits| value & mask(bits) != 0);
 // A float as its sign bit's place and its bits, for the operations that touch nothing else, not even in a NaN.
 operand!(Signed, Float, (i128, i128), |context, value, bits| (1 << (bits - 1), context.flushed(value, bits).into()));
 
-/// Declares [`Op`](super::Op) from rows of the form `Variant "name" [commutes] (operand: Type, ...) -> Type = meaning;`.
-/// The identifier before the rows names the unsized width in them.
+/// Declares [`Op`](super::Op) from rows of the form `Variant "name" [commutes] [partial] (operand: Type, ...) -> Type =
+/// meaning;`. The identifier before the rows names the unsized width in them.
 macro_rules! operations {
-    ($bits:ident; $($op:ident $name:literal $($commutes:ident)? ($($arg:ident: $ty:ty),*) -> $out:ty = $meaning:expr;)*) => {
+    ($bits:ident; $($op:ident $name:literal $($quality:ident)* ($($arg:ident: $ty:ty),*) -> $out:ty = $meaning:expr;)*) => {
         /// A pure scalar operation, under its name in NIR.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Op {
@@ -147,7 +161,22 @@ macro_rules! operations {
             /// Whether the first two operands may be swapped.
             pub fn is_commutative(self) -> bool {
                 match self {
-                    $(Op::$op => stringify!($($commutes)?) == "commutes",)*
+                    $(Op::$op => stringify!($($quality)*).contains("commutes"),)*
+                }
+            }
+
+            /// Whether NIR leaves the result undefined for some operands.
+            pub fn is_partial(self) -> bool {
+                match self {
+                    $(Op::$op => stringify!($($quality)*).contains("partial"),)*
+                }
+            }
+
+            /// The row as it is written.
+            pub fn row(self) -> Row {
+                let bits = stringify!($bits);
+                match self {
+                    $(Op::$op => Row { bits, operands: &[$(stringify!($arg)),*], meaning: stringify!($meaning) },)*
                 }
             }
 

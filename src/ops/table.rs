@@ -1,8 +1,10 @@
 //! The table: a row for each operation, with its name, types and meaning.
+//!
+//! The interpreter runs this code and the prover reads it, so it keeps to the little Rust that `prove::smt::row` knows.
 
 use super::Type;
 use super::float::{self, Real, Round};
-use super::row::{Bool, Context, Float, Int, Operand, Outcome, Signed, Uint, operations};
+use super::row::{Bool, Context, Float, Int, Operand, Outcome, Row, Signed, Uint, operations};
 
 type F = Float<0>;
 type F16 = Float<16>;
@@ -109,9 +111,9 @@ operations! {
     UmulHigh "umul_high" commutes (a: U, b: U) -> U = a.wrapping_mul(b) >> n;
     Imul24 "imul24" commutes (a: I32, b: I32) -> I32 = signed(a, 0, 24) * signed(b, 0, 24);
     Umul24 "umul24" commutes (a: I32, b: I32) -> I32 = field(a, 0, 24) * field(b, 0, 24);
-    Imul24Relaxed "imul24_relaxed" commutes (a: I32, b: I32) -> I32 =
+    Imul24Relaxed "imul24_relaxed" commutes partial (a: I32, b: I32) -> I32 =
         only_if(a == signed(a, 0, 24) && b == signed(b, 0, 24), a * b);
-    Umul24Relaxed "umul24_relaxed" commutes (a: U32, b: U32) -> U32 = only_if((a | b) >> 24 == 0, a * b);
+    Umul24Relaxed "umul24_relaxed" commutes partial (a: U32, b: U32) -> U32 = only_if((a | b) >> 24 == 0, a * b);
     Imad24Ir3 "imad24_ir3" commutes (a: I32, b: I32, c: I32) -> I32 = signed(a, 0, 24) * signed(b, 0, 24) + c;
     Umul16x16 "umul_16x16" commutes (a: U32, b: U32) -> U32 = field(a, 0, 16) * field(b, 0, 16);
     ImadshMix16 "imadsh_mix16" (a: I32, b: I32, c: I32) -> I32 = ((field(a, 0, 16) * field(b, 16, 16)) << 16) + c;
@@ -163,16 +165,16 @@ operations! {
     Bfm "bfm" (a: I32, b: I32) -> U32 = field(-1, 0, a & 31) << (b & 31);
     Ubfe "ubfe" (a: U32, b: U32, c: U32) -> U32 = field(a, b & 31, c & 31);
     Ibfe "ibfe" (a: I32, b: U32, c: U32) -> I32 = signed(a, b & 31, c & 31);
-    UbitfieldExtract "ubitfield_extract" (a: U, b: I32, c: I32) -> U =
+    UbitfieldExtract "ubitfield_extract" partial (a: U, b: I32, c: I32) -> U =
         only_if(c == 0 || within(b, c, n), field(a, b & 63, c & 127));
-    IbitfieldExtract "ibitfield_extract" (a: I, b: I32, c: I32) -> I =
+    IbitfieldExtract "ibitfield_extract" partial (a: I, b: I32, c: I32) -> I =
         only_if(c == 0 || within(b, c, n), signed(a, b & 63, c & 127));
-    ExtractU8 "extract_u8" (a: U, b: U) -> U = only_if(within(b * 8, 8, n), field(a, (b * 8) & 63, 8));
-    ExtractI8 "extract_i8" (a: I, b: I) -> I = only_if(within(b * 8, 8, n), signed(a, (b * 8) & 63, 8));
-    ExtractU16 "extract_u16" (a: U, b: U) -> U = only_if(within(b * 16, 16, n), field(a, (b * 16) & 63, 16));
-    ExtractI16 "extract_i16" (a: I, b: I) -> I = only_if(within(b * 16, 16, n), signed(a, (b * 16) & 63, 16));
-    InsertU8 "insert_u8" (a: U, b: U) -> U = only_if(within(b * 8, 8, n), field(a, 0, 8) << ((b * 8) & 63));
-    InsertU16 "insert_u16" (a: U, b: U) -> U = only_if(within(b * 16, 16, n), field(a, 0, 16) << ((b * 16) & 63));
+    ExtractU8 "extract_u8" partial (a: U, b: U) -> U = only_if(within(b * 8, 8, n), field(a, (b * 8) & 63, 8));
+    ExtractI8 "extract_i8" partial (a: I, b: I) -> I = only_if(within(b * 8, 8, n), signed(a, (b * 8) & 63, 8));
+    ExtractU16 "extract_u16" partial (a: U, b: U) -> U = only_if(within(b * 16, 16, n), field(a, (b * 16) & 63, 16));
+    ExtractI16 "extract_i16" partial (a: I, b: I) -> I = only_if(within(b * 16, 16, n), signed(a, (b * 16) & 63, 16));
+    InsertU8 "insert_u8" partial (a: U, b: U) -> U = only_if(within(b * 8, 8, n), field(a, 0, 8) << ((b * 8) & 63));
+    InsertU16 "insert_u16" partial (a: U, b: U) -> U = only_if(within(b * 16, 16, n), field(a, 0, 16) << ((b * 16) & 63));
 
     // Conversions.
     F2f16 "f2f16" (a: F) -> F16 = a;
@@ -182,14 +184,14 @@ operations! {
     F2f16Rtz "f2f16_rtz" (a: F) -> F16 = Outcome::Real(a.into(), Some(Round::Zero));
     F2f16Ru "f2f16_ru" (a: F) -> F16 = Outcome::Real(a.into(), Some(Round::Up));
     F2f16Rd "f2f16_rd" (a: F) -> F16 = Outcome::Real(a.into(), Some(Round::Down));
-    F2i8 "f2i8" (a: F) -> I8 = to_integer(a, clamp_signed(a as i128, 8));
-    F2i16 "f2i16" (a: F) -> I16 = to_integer(a, clamp_signed(a as i128, 16));
-    F2i32 "f2i32" (a: F) -> I32 = to_integer(a, clamp_signed(a as i128, 32));
-    F2i64 "f2i64" (a: F) -> I64 = to_integer(a, clamp_signed(a as i128, 64));
-    F2u8 "f2u8" (a: F) -> U8 = to_integer(a, clamp_unsigned(a as i128, 8));
-    F2u16 "f2u16" (a: F) -> U16 = to_integer(a, clamp_unsigned(a as i128, 16));
-    F2u32 "f2u32" (a: F) -> U32 = to_integer(a, clamp_unsigned(a as i128, 32));
-    F2u64 "f2u64" (a: F) -> U64 = to_integer(a, clamp_unsigned(a as i128, 64));
+    F2i8 "f2i8" partial (a: F) -> I8 = to_integer(a, clamp_signed(a as i128, 8));
+    F2i16 "f2i16" partial (a: F) -> I16 = to_integer(a, clamp_signed(a as i128, 16));
+    F2i32 "f2i32" partial (a: F) -> I32 = to_integer(a, clamp_signed(a as i128, 32));
+    F2i64 "f2i64" partial (a: F) -> I64 = to_integer(a, clamp_signed(a as i128, 64));
+    F2u8 "f2u8" partial (a: F) -> U8 = to_integer(a, clamp_unsigned(a as i128, 8));
+    F2u16 "f2u16" partial (a: F) -> U16 = to_integer(a, clamp_unsigned(a as i128, 16));
+    F2u32 "f2u32" partial (a: F) -> U32 = to_integer(a, clamp_unsigned(a as i128, 32));
+    F2u64 "f2u64" partial (a: F) -> U64 = to_integer(a, clamp_unsigned(a as i128, 64));
     I2f16 "i2f16" (a: I) -> F16 = Real::integer(a);
     I2f32 "i2f32" (a: I) -> F32 = Real::integer(a);
     I2f64 "i2f64" (a: I) -> F64 = Real::integer(a);
@@ -270,7 +272,8 @@ fn field(value: i128, offset: i128, size: i128) -> i128 {
 }
 
 fn signed(value: i128, offset: i128, size: i128) -> i128 {
-    if size == 0 { 0 } else { value >> offset << (128 - size) >> (128 - size) }
+    let sign = 1 << size >> 1;
+    (field(value, offset, size) ^ sign) - sign
 }
 
 fn clamp_signed(value: i128, bits: u8) -> i128 {
@@ -299,17 +302,14 @@ fn dot(size: i128, part_of_a: Extract, a: i128, part_of_b: Extract, b: i128) -> 
 
 /// The sum of the distances between bytes, leaving out those where `reference` has zero.
 fn masked_distance(reference: i128, other: i128) -> i128 {
-    let bytes = (0..4).map(|i| (field(reference, i * 8, 8), field(other, i * 8, 8)));
-    bytes.filter(|&(a, _)| a != 0).map(|(a, b)| (a - b).abs()).sum()
+    let distance = |a: i128, b: i128| if a == 0 { 0 } else { (a - b).abs() };
+    (0..4).map(|i| distance(field(reference, i * 8, 8), field(other, i * 8, 8))).sum()
 }
 
 fn permute_bytes(source: i128, selectors: i128) -> i128 {
-    let byte = |selector| match selector {
-        0..8 => field(source, selector * 8, 8),
-        8..12 => field(source, (selector - 8) * 16 + 15, 1) * 0xff,
-        12 => 0,
-        _ => 0xff,
-    };
+    let sign = |selector: i128| field(source, (selector & 3) * 16 + 15, 1) == 1;
+    let filled = |selector: i128| if selector < 12 { sign(selector) } else { selector > 12 };
+    let byte = |at: i128| if at < 8 { field(source, (at & 7) * 8, 8) } else { i128::from(filled(at)) * 0xff };
     (0..4).map(|i| byte(field(selectors, i * 8, 8)) << (i * 8)).sum()
 }
 
@@ -322,8 +322,8 @@ fn half(value: f64, direction: Round) -> i128 {
 }
 
 fn quantize(value: f64) -> f64 {
-    let denormal = value.abs() < half::f16::MIN_POSITIVE.to_f64();
-    if denormal { 0f64.copysign(value) } else { float::to_f64(float::from_f64(value, 16), 16) }
+    let least_normal = 0.00006103515625;
+    if value.abs() < least_normal { 0f64.copysign(value) } else { float::to_f64(float::from_f64(value, 16), 16) }
 }
 
 fn normalize(value: f64, lowest: f32, scale: f32) -> i128 {

@@ -4,12 +4,10 @@ use smallvec::SmallVec;
 
 use super::matcher::Match;
 use super::pattern::{Head, Pattern, Term};
+use super::sizing::Sizing;
 use crate::egraph::{Class, Facts, Graph, Node};
 use crate::ir::{Kind, float_value, fold};
 use crate::ops::{self, Flags, Op};
-
-/// The width of whatever has none written and none implied.
-const DEFAULT_BITS: u8 = 32;
 
 /// Reads patterns under a match.
 pub struct Instance<'a> {
@@ -23,34 +21,13 @@ impl Instance<'_> {
         self.found.variables[slot as usize].expect("the parser admits only bound variables")
     }
 
-    /// The width that a pattern has by itself.
-    fn own_bits(&self, graph: &Graph, pattern: &Pattern) -> Option<u8> {
-        match &pattern.term {
-            Term::Variable { slot, .. } => Some(graph.facts(self.class(*slot)).bits),
-            Term::Apply(Head::Alu(op), args) => {
-                op.output().bits.or(pattern.bits).or_else(|| self.shared_bits(graph, *op, args))
-            }
-            _ => pattern.bits,
-        }
+    fn sizing(&self, graph: &Graph) -> Sizing<impl Fn(u8) -> u8> {
+        Sizing(|slot| graph.facts(self.class(slot)).bits)
     }
 
-    /// The width that an operation's unsized operands have by themselves.
-    fn shared_bits(&self, graph: &Graph, op: Op, args: &[Pattern]) -> Option<u8> {
-        op.inputs().iter().zip(args).filter(|(ty, _)| ty.bits.is_none()).find_map(|(_, arg)| self.own_bits(graph, arg))
-    }
-
-    /// The width of a pattern in a place that wants `wanted`, unless the two disagree.
+    /// The width of a pattern in a place that wants `wanted`, unless the two disagree or the graph has no such width.
     fn bits(&self, graph: &Graph, pattern: &Pattern, wanted: Option<u8>) -> Option<u8> {
-        let bits = self.own_bits(graph, pattern).or(wanted).unwrap_or(DEFAULT_BITS);
-        wanted.is_none_or(|wanted| wanted == bits).then_some(bits)
-    }
-
-    /// The width that each operand of an operator must have.
-    fn operand_bits(&self, graph: &Graph, head: Head, args: &[Pattern], bits: u8) -> SmallVec<[Option<u8>; 4]> {
-        let Head::Alu(op) = head else { return args.iter().map(|_| None).collect() };
-        let shared =
-            if op.output().bits.is_none() { bits } else { self.shared_bits(graph, op, args).unwrap_or(DEFAULT_BITS) };
-        op.inputs().iter().map(|ty| Some(ty.bits.unwrap_or(shared))).collect()
+        self.sizing(graph).bits(pattern, wanted).filter(|&bits| bits <= 32)
     }
 
     /// The facts of a variable or of an expression of constants.
@@ -61,7 +38,7 @@ impl Instance<'_> {
             Term::Literal(literal) => literal.at(bits)?,
             Term::Width(slot) => graph.facts(self.class(*slot)).bits.into(),
             Term::Apply(head @ Head::Alu(op), args) => {
-                let places = args.iter().zip(self.operand_bits(graph, *head, args, bits));
+                let places = args.iter().zip(self.sizing(graph).operands(*head, args, bits)?);
                 let constant = |(arg, wanted)| {
                     self.facts(graph, arg, wanted).and_then(|facts| Some((facts.bits, facts.constant?)))
                 };
@@ -80,7 +57,7 @@ impl Instance<'_> {
             Term::Variable { slot, .. } => return Some(self.class(*slot)),
             Term::Literal(_) | Term::Width(_) => constant(self.facts(graph, pattern, wanted)?.constant?),
             Term::Apply(head, args) => {
-                let places = args.iter().zip(self.operand_bits(graph, *head, args, bits));
+                let places = args.iter().zip(self.sizing(graph).operands(*head, args, bits)?);
                 let args: SmallVec<[Class; 3]> =
                     places.map(|(arg, wanted)| self.add(graph, arg, wanted, 0)).collect::<Option<_>>()?;
                 let values =

@@ -137,6 +137,8 @@ impl<'a> Matcher<'a> {
                     Property::NotNegative => facts.float.low >= 0.0,
                     Property::NotPositive => facts.float.high <= 0.0,
                     Property::AtMostOne => facts.float.high <= 1.0,
+                    Property::AtLeastOne => facts.float.low >= 1.0,
+                    Property::NotZero => facts.float.low > 0.0 || facts.float.high < 0.0,
                     Property::Number => !facts.float.nan,
                     Property::Finite => facts.float.is_finite(),
                     Property::Integral => facts.float.integral,

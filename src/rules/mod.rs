@@ -8,6 +8,7 @@ mod matcher;
 mod parse;
 mod pattern;
 mod saturate;
+mod sizing;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +16,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use matcher::Context;
-pub use parse::{Vocabulary, parse};
+pub use parse::{PERMISSIONS, Vocabulary, parse};
 pub use pattern::{Condition, Head, Literal, Pattern, Property, Relation, Rule, Term};
 pub use saturate::{Budget, RuleSet};
+pub use sizing::Sizing;
 
 use crate::{Error, Map, Result};
 
@@ -36,7 +38,7 @@ pub struct Rules {
 }
 
 /// A rule file: the path to name in errors, and its text.
-type File = (PathBuf, String);
+pub type File = (PathBuf, String);
 
 impl Rules {
     /// The shipped rules. A file under `overrides` replaces the shipped file at the same relative path, or is added.
@@ -68,6 +70,22 @@ impl Rules {
     }
 }
 
+/// The rule files at a path, or else the shipped ones, each with the family whose lowering rules it holds, if any.
+pub fn files(path: Option<&Path>) -> Result<Vec<(Option<&'static str>, File)>> {
+    let mut files = BTreeMap::new();
+    match path {
+        Some(path) => files.extend(user_files(path)?),
+        None => shipped_files(&SHIPPED, &mut files),
+    }
+    let family = |relative: &Path, path: &Path| {
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+        FAMILIES
+            .into_iter()
+            .find(|&family| relative.starts_with(family) || relative.iter().count() < 2 && folder == family)
+    };
+    Ok(files.into_iter().map(|(relative, file)| (family(&relative, &file.0), file)).collect())
+}
+
 fn is_rule_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rules")
 }
@@ -85,7 +103,7 @@ fn user_files(folder: &Path) -> Result<Vec<(PathBuf, File)>> {
     for entry in walkdir::WalkDir::new(folder).follow_links(true) {
         let path = entry.map_err(|error| Error::from(std::io::Error::from(error)).in_file(folder))?.into_path();
         if is_rule_file(&path) {
-            let text = std::fs::read_to_string(&path).map_err(|error| Error::from(error).in_file(&path))?;
+            let text = crate::text::read(&path)?;
             files.push((path.strip_prefix(folder).unwrap_or(&path).into(), (path, text)));
         }
     }

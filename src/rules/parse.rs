@@ -10,7 +10,8 @@ use crate::{Error, Result};
 /// The longest line. It also bounds the depth of the recursion in the parser and the matcher.
 const LONGEST_LINE: usize = 1000;
 
-const PERMISSIONS: [(&str, Flags); 6] = [
+/// Each word that may follow `needs`, and the restriction that refuses it.
+pub const PERMISSIONS: [(&str, Flags); 6] = [
     ("contract", Flags::NO_CONTRACT),
     ("reassoc", Flags::NO_REASSOC),
     ("transform", Flags::NO_TRANSFORM),
@@ -19,13 +20,15 @@ const PERMISSIONS: [(&str, Flags); 6] = [
     ("nnan", Flags::PRESERVE_NAN),
 ];
 
-const PROPERTIES: [(&str, Property); 10] = [
+const PROPERTIES: [(&str, Property); 12] = [
     ("constant", Property::Constant),
     ("hoistable", Property::Hoistable),
     ("uniform", Property::Uniform),
     ("not-negative", Property::NotNegative),
     ("not-positive", Property::NotPositive),
     ("at-most-one", Property::AtMostOne),
+    ("at-least-one", Property::AtLeastOne),
+    ("not-zero", Property::NotZero),
     ("number", Property::Number),
     ("finite", Property::Finite),
     ("integral", Property::Integral),
@@ -115,6 +118,7 @@ impl Parser<'_> {
         self.binding = false;
         let mut rule = Rule {
             name: name.into(),
+            variables: self.variables.clone(),
             left,
             right: self.pattern(right)?,
             conditions: Vec::new(),
@@ -145,8 +149,8 @@ impl Parser<'_> {
         };
         let (name, bits) = match text.split_once('@') {
             None => (text, None),
-            Some((name, bits @ ("1" | "8" | "16" | "32"))) => (name, bits.parse().ok()),
-            Some((_, bits)) => return fail(format!("`@{bits}` is no width: use 1, 8, 16 or 32")),
+            Some((name, bits @ ("1" | "8" | "16" | "32" | "64"))) => (name, bits.parse().ok()),
+            Some((_, bits)) => return fail(format!("`@{bits}` is no width: use 1, 8, 16, 32 or 64")),
         };
         let term = match args {
             None if name.starts_with(['?', '#']) => {
@@ -241,11 +245,11 @@ fn literal(text: &str) -> Result<Literal> {
     let integer = match text {
         "true" => Some(1),
         "false" => Some(0),
-        _ => text.strip_prefix("0x").map_or(text.parse().ok(), |digits| i64::from_str_radix(digits, 16).ok()),
+        _ => text.strip_prefix("0x").map_or(text.parse().ok(), |digits| i128::from_str_radix(digits, 16).ok()),
     };
     match (integer, text.parse()) {
-        (Some(value @ -0x8000_0000..=0xffff_ffff), _) => Ok(Literal::Integer(value)),
-        (Some(_), _) => fail(format!("`{text}` does not fit 32 bits")),
+        (Some(value @ -0x8000_0000_0000_0000..=0xffff_ffff_ffff_ffff), _) => Ok(Literal::Integer(value)),
+        (Some(_), _) => fail(format!("`{text}` does not fit 64 bits")),
         (None, Ok(value)) => Ok(Literal::Float(value)),
         _ => fail(format!("`{text}` is no number and no variable")),
     }

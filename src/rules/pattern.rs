@@ -1,7 +1,7 @@
 //! The parts of a rule.
 
 use crate::ir::{FormId, Kind, Opcode};
-use crate::ops::{Flags, Op};
+use crate::ops::{self, Flags, Op};
 
 /// The most variables that one rule may have.
 pub const MOST_VARIABLES: usize = 8;
@@ -42,20 +42,25 @@ impl Head {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Literal {
     /// An integer or a boolean.
-    Integer(i64),
+    Integer(i128),
     /// A float.
     Float(f64),
 }
 
 impl Literal {
     /// Its bits at a width, if it has any there.
-    pub fn at(self, bits: u8) -> Option<u32> {
+    pub fn wide_at(self, bits: u8) -> Option<u64> {
         match self {
             Self::Integer(value) => {
-                (-(1 << bits) / 2..1 << bits).contains(&value).then(|| value as u32 & crate::egraph::mask(bits))
+                (-(1 << bits) / 2..1 << bits).contains(&value).then(|| value as u64 & ops::mask(bits))
             }
-            Self::Float(value) => crate::ir::float_bits(bits, value),
+            Self::Float(value) => ops::Kind::Float.has_width(bits).then(|| ops::float::from_f64(value, bits)),
         }
+    }
+
+    /// The same at a width that the graph has.
+    pub fn at(self, bits: u8) -> Option<u32> {
+        self.wide_at(bits)?.try_into().ok()
     }
 }
 
@@ -111,6 +116,10 @@ pub enum Property {
     NotPositive,
     /// As a float it is at most 1, or NaN.
     AtMostOne,
+    /// As a float it is at least 1, or NaN.
+    AtLeastOne,
+    /// As a float it is neither zero.
+    NotZero,
     /// As a float it is not NaN.
     Number,
     /// As a float it is neither NaN nor infinite.
@@ -162,6 +171,8 @@ pub enum Condition {
 pub struct Rule {
     /// Its name, which labels the unions that it makes.
     pub name: egg::Symbol,
+    /// The names of its variables, by number.
+    pub variables: Vec<String>,
     /// What it matches.
     pub left: Pattern,
     /// What it adds.

@@ -243,7 +243,7 @@ fn mistakes_are_reported_with_their_line() {
         ("r: (iadd ?a 0) => ?a if (odd ?a)", "unknown condition `odd`"),
         ("r: (iadd ?a 0) => ?a if (has wings)", "`wings` is no feature of the cost model or trait of the target"),
         ("r: (iadd@32 ?a@16 0) => ?a", "`iadd` has 32 bits where it needs 16"),
-        ("r: (iadd@7 ?a 0) => ?a", "`@7` is no width: use 1, 8, 16 or 32"),
+        ("r: (iadd@7 ?a 0) => ?a", "`@7` is no width: use 1, 8, 16, 32 or 64"),
     ] {
         let error = parse(&format!("; a comment\n\n{text}"), &NO_TARGET).unwrap_err();
         assert_eq!(error, Error::at(3, message));
