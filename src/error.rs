@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// let error = shirr::Error::at(7, "unknown operation `frob`").in_file("a.capture");
 /// assert_eq!(error.to_string(), "a.capture:7: unknown operation `frob`");
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Error {
     /// The file at fault.
     pub file: Option<PathBuf>,

@@ -56,6 +56,36 @@ pub fn lines(text: &str) -> Vec<Line> {
 
 /// The start of a text, fit to be quoted in an error.
 pub fn excerpt(text: &str) -> String {
-    let shown = text.chars().take(EXCERPT_CHARS).map(|c| if c.is_control() { '\u{fffd}' } else { c });
-    shown.chain(text.chars().nth(EXCERPT_CHARS).map(|_| '…')).collect()
+    printable(&text.chars().take(EXCERPT_CHARS).chain(text.chars().nth(EXCERPT_CHARS).map(|_| '…')).collect::<String>())
+}
+
+/// A text that can neither steer a terminal nor start a new line.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+/// A count with its noun.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How alike two names are, from 0 to 1000.
+pub fn likeness(a: &str, b: &str) -> u32 {
+    (1000.0 * strsim::normalized_damerau_levenshtein(&excerpt(a).to_lowercase(), &b.to_lowercase())) as u32
+}
+
+/// The one of some names that is most like a wrong one.
+pub fn nearest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
+    names.into_iter().max_by_key(|name| likeness(wrong, name)).unwrap_or_default()
+}
+
+/// The number of the line that holds a byte.
+pub fn line_at(text: &str, offset: usize) -> u32 {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32
+}
+
+/// Parses TOML. An error has its line.
+pub fn toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text)
+        .map_err(|error| Error::at(line_at(text, error.span().map_or(0, |span| span.start)), error.message().trim()))
 }

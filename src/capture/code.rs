@@ -45,6 +45,13 @@ pub(super) fn binary(capture: &Capture) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub(super) fn listing(capture: &Capture) -> String {
+    let lines = ["Assembly", "IR3 Assembly"].iter().find_map(|title| capture.section(title)).unwrap_or_default();
+    let code = lines.iter().map(|line| line.text.split(';').next().unwrap_or_default().trim_end());
+    let code = code.filter(|text| !text.is_empty() && !text.starts_with('@') && !text.starts_with("Native code"));
+    code.map(|text| format!("{}{text}\n", if text.ends_with(':') { "" } else { "    " })).collect()
+}
+
 fn amd_code(lines: &[Line]) -> Result<Vec<u8>> {
     let (mut code, mut last) = (Vec::new(), Vec::new());
     for line in lines {

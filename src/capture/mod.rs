@@ -86,6 +86,11 @@ impl Capture {
         self.section(code::title(self.input.gpu)).is_some()
     }
 
+    /// Mesa's assembly as text, without its encoding or its interface.
+    pub fn listing(&self) -> String {
+        code::listing(self)
+    }
+
     /// Mesa's binary as the driver uploads it: the code, then any padding and constant data.
     pub fn binary(&self) -> Result<Vec<u8>> {
         code::binary(self)

@@ -1,10 +1,12 @@
 //! Runs many shaders at once, so that a failure or a panic in one costs only that one.
 
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -43,9 +45,17 @@ pub fn run<T: Send>(jobs: &[Job], work: impl Fn(&Job) -> Result<T> + Sync) -> Ve
         bar.inc(1);
         result
     };
-    let results = jobs.par_iter().with_max_len(1).map(one).collect();
+    // The largest go first, so that no core is left alone with one at the end.
+    let mut order: Vec<usize> = (0..jobs.len()).collect();
+    order.sort_by_cached_key(|&at| Reverse(jobs[at].path.metadata().map_or(0, |file| file.len())));
+    let (next, results) = (AtomicUsize::new(0), jobs.iter().map(|_| Mutex::new(None)).collect::<Vec<_>>());
+    rayon::broadcast(|_| {
+        while let Some(&at) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+            *results[at].lock().expect("one thread has each job") = Some(one(&jobs[at]));
+        }
+    });
     bar.finish_and_clear();
-    results
+    results.into_iter().map(|result| result.into_inner().ok().flatten().expect("every job was taken")).collect()
 }
 
 /// A line that says how many shaders are `done` and how many failed, and whether any did.

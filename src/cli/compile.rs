@@ -1,20 +1,21 @@
 //! `shirr compile`.
 
 use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
 
 use clap::Args;
-use serde::Serialize;
 use serde_json::json;
 
-use super::files::{self, Job};
-use super::pipeline::{Pipeline, Settings};
-use super::totals::{Totals, count};
+use super::cached::{Cached, Caching, Product};
+use super::files::{self, Applications, Job};
+use super::pipeline::Settings;
+use super::totals::{Table, count};
 use super::{Common, Output, batch, record};
-use crate::capture::{Capture, Gpu};
-use crate::nir::Stage;
-use crate::target::Figures;
-use crate::{Error, Result, Set, verify};
+use crate::capture::Gpu;
+use crate::run::{Digest, Entry, Journal, Measured, Outcome, Part, Setup, Shard};
+use crate::{Error, Result, Set};
 
 /// The arguments of `shirr compile`.
 #[derive(Args)]
@@ -22,80 +23,158 @@ pub struct Arguments {
     /// Captures or bare NIR, or folders to search for *.capture and *.nir
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The folder for STEM.bin, STEM.asm and STEM.json
+    /// The folder for STEM.bin, STEM.asm, STEM.json and run.jsonl
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
+    /// Compile only the Ith of N shares of the inputs, with I from 1; `shirr report` merges them
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// Also write STEM.egraph.json, the choice graph that each program came from, for `shirr extract`
     #[arg(long)]
     export_graphs: bool,
     #[command(flatten)]
     settings: Settings,
-}
-
-/// What is kept of a shader once its files are written.
-#[derive(Serialize)]
-struct Summary {
-    target: Gpu,
-    stage: Stage,
-    shirr: Figures,
-    mesa: Option<Figures>,
-    verification: Option<verify::Report>,
-}
-
-/// The binary comes last, so that where there is one, the others belong to it.
-fn outputs(folder: &Path, job: &Job) -> [PathBuf; 4] {
-    ["egraph.json", "asm", "json", "bin"].map(|extension| files::with_extension(&folder.join(&job.stem), extension))
+    #[command(flatten)]
+    caching: Caching,
 }
 
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let (jobs, folder) = (files::jobs(&arguments.inputs)?, &arguments.output);
-    let inputs: Set<_> = jobs.iter().filter_map(|job| job.path.canonicalize().ok()).collect();
-    let is_input = |path: &PathBuf| path.canonicalize().is_ok_and(|path| inputs.contains(&path));
-    if let Some(path) = jobs.iter().flat_map(|job| outputs(folder, job)).find(is_input) {
-        return Err(Error::new("an output would overwrite this input").in_file(path));
-    }
-    std::fs::create_dir_all(folder).map_err(|error| Error::from(error).in_file(folder))?;
+    let plan = Plan::new(files::jobs(&arguments.inputs)?, arguments.shard);
+    let Arguments { settings, caching, export_graphs, output, .. } = arguments;
+    let cached = Cached::new(settings, *export_graphs, caching, common.target, &plan.jobs)?;
 
-    let pipeline = Pipeline::new(&arguments.settings).exporting_graphs(arguments.export_graphs);
-    let results = batch::run(&jobs, |job| compile(job, &outputs(folder, job), &pipeline, common.target));
-    pipeline.check_loaded()?;
+    let tables: Mutex<BTreeMap<Gpu, Table>> = Mutex::default();
+    let compiled = plan.compile(&cached, &settings.setup, output, |measured| {
+        tables.lock().expect("adding does not panic").entry(measured.target).or_default().add(&measured);
+        // Nothing else is kept of a shader, so that memory does not grow with the run.
+        common.json.then_some(measured)
+    })?;
+    let Some(results) = compiled else { return Ok(stopped()) };
 
-    let mut totals: BTreeMap<Gpu, Totals> = BTreeMap::new();
-    for summary in results.iter().flatten().flatten() {
-        totals.entry(summary.target).or_default().add(&summary.shirr, summary.mesa.as_ref());
-    }
-    let (verdict, failed) = batch::verdict(&results, pipeline.done());
-    let text = totals.iter().map(|(gpu, totals)| format!("{gpu}\n{totals}")).collect::<String>() + &verdict + "\n";
-    let json = json!({ "format": record::FORMAT, "shaders": batch::to_json(&jobs, &results), "totals": totals });
-    Ok(Output { text, json, failed })
+    let tables = tables.into_inner().expect("adding does not panic");
+    let (verdict, failed) = batch::verdict(&results, cached.pipeline.done());
+    let text = tables.iter().map(|(gpu, table)| format!("{gpu}\n{table}")).collect::<String>() + &verdict + "\n";
+    let shaders = if common.json { batch::to_json(&plan.jobs, &results) } else { Vec::new() };
+    Ok(Output { text, json: json!({ "format": record::FORMAT, "shaders": shaders, "totals": tables }), failed })
 }
 
-/// Gives nothing if the GPU's compiler does not load. That is no shader's fault, and is reported once for the run.
-fn compile(job: &Job, outputs: &[PathBuf; 4], pipeline: &Pipeline, target: Option<Gpu>) -> Result<Option<Summary>> {
-    let capture = batch::guarded(|| Capture::read(&job.path, target));
-    if capture.as_ref().is_ok_and(|capture| pipeline.compiler(capture.input.gpu).is_err()) {
-        return Ok(None);
-    }
-    outputs.iter().rev().try_for_each(|path| files::remove(path))?;
-    let capture = capture?;
-    let (compiled, record) = pipeline.run(&capture.input)?;
+/// What a command says when its run could not be written. It gives no totals, since they would be of a part.
+pub fn stopped() -> Output {
+    let text = "the run has stopped: once its folder can be written, the same command resumes it\n".into();
+    Output { text, json: json!({ "format": record::FORMAT, "stopped": true }), failed: true }
+}
 
-    let isa = pipeline.compiler(capture.input.gpu)?.isa();
-    let mesa =
-        batch::guarded(|| verify::mesa_binary(&capture).and_then(|(binary, launch)| isa.figures(&binary, &launch)));
-    if let (Err(error), true) = (&mesa, capture.has_binary()) {
-        log::warn!("{}: no figures for Mesa's code: {error}", job.path.display());
+/// The shaders that one command is to compile.
+pub struct Plan {
+    /// The inputs, in the order of their names.
+    pub jobs: Vec<Job>,
+    applications: Applications,
+    part: Option<Part>,
+}
+
+impl Plan {
+    /// All of some inputs, or one shard of them.
+    pub fn new(mut jobs: Vec<Job>, shard: Option<Shard>) -> Self {
+        jobs.sort_by(|a, b| a.stem.to_string_lossy().cmp(&b.stem.to_string_lossy()));
+        let applications = Applications::new(&jobs);
+        let names = || jobs.iter().fold(Digest::of(""), |names, job| names.and(&*job.stem.to_string_lossy())).short();
+        let part = shard.map(|shard| Part { shard, inputs: jobs.len(), names: names() });
+        let own = jobs.into_iter().enumerate().filter(|&(at, _)| shard.is_none_or(|shard| shard.holds(at)));
+        Self { jobs: own.map(|(_, job)| job).collect(), applications, part }
     }
 
-    let json = record.to_json();
-    let graph = compiled.extraction.as_ref().and_then(|extraction| extraction.graph.as_deref()).map(str::as_bytes);
-    let contents = [graph, Some(compiled.assembly.as_bytes()), Some(json.as_bytes()), Some(&compiled.binary)];
-    outputs
-        .iter()
-        .zip(contents)
-        .try_for_each(|(path, bytes)| bytes.map_or(Ok(()), |bytes| files::write(path, bytes)))?;
-    log::info!("{}: {}", job.path.display(), count(compiled.figures["instructions"] as usize, "instruction"));
-    let (target, stage) = (capture.input.gpu, capture.input.shader.stage);
-    Ok(Some(Summary { target, stage, shirr: compiled.figures, mesa: mesa.ok(), verification: record.verification }))
+    /// Compiles the shaders into a folder, and gives what `keep` makes of each. There is nothing if the run had to stop.
+    pub fn compile<T: Send>(
+        &self,
+        cached: &Cached,
+        setup: &Setup,
+        folder: &Path,
+        keep: impl Fn(Box<Measured>) -> T + Sync,
+    ) -> Result<Option<Vec<Result<T>>>> {
+        self.check_inputs_are_safe(folder)?;
+        let setup = setup.anchored();
+        let entry = |job: &Job, outcome| Entry {
+            name: job.stem.to_string_lossy().into(),
+            application: self.applications.of(job),
+            input: std::path::absolute(&job.path).unwrap_or_default().to_string_lossy().into(),
+            setup: setup.clone(),
+            part: self.part.clone(),
+            outcome,
+        };
+        let journal = Journal::begin(folder, self.jobs.iter().map(|job| entry(job, Outcome::Unfinished)))?;
+
+        // What would befall every later shader too ends the run, and leaves those shaders unfinished.
+        let stop: OnceLock<Error> = OnceLock::new();
+        let finish = |job: &Job| -> Result<Result<Box<Measured>>> {
+            let product = batch::guarded(|| cached.product(&job.path)).map_err(|error| error.in_file(&job.path));
+            let stem = folder.join(&job.stem);
+            let result = match store(&stem, product.as_ref().map_or([None; 4], Product::contents)) {
+                Err(error) if is_full(&error) => return Err(Error::from(error).in_file(stem)),
+                stored => product.and_then(|product| {
+                    stored.map(|()| Box::new(product.measured)).map_err(|error| Error::from(error).in_file(stem))
+                }),
+            };
+            let outcome = result.clone().map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Compiled);
+            journal.append(&entry(job, outcome))?;
+            Ok(result)
+        };
+        let results = batch::run(&self.jobs, |job| match stop.get().is_none().then(|| finish(job)) {
+            Some(Ok(result)) => {
+                let measured = result?;
+                log::info!("{}: {}", job.path.display(), count(measured.shirr["instructions"] as usize, "instruction"));
+                Ok(Some(keep(measured)))
+            }
+            Some(Err(error)) => {
+                stop.get_or_init(|| error);
+                Ok(None)
+            }
+            None => Ok(None),
+        });
+        if let Some(error) = stop.get() {
+            eprintln!("error: {error}");
+            return Ok(None);
+        }
+        if let Err(error) = journal.tidy() {
+            log::warn!("the journal is whole, but could not be tidied: {error}");
+        }
+        if cached.misses() < results.iter().flatten().count() {
+            eprintln!("{} compiled anew, and the rest came from the cache", count(cached.misses(), "shader"));
+        }
+        Ok(Some(results.into_iter().filter_map(Result::transpose).collect()))
+    }
+
+    fn check_inputs_are_safe(&self, folder: &Path) -> Result<()> {
+        // Only an input with an output's extension, as given or behind a link, can be in the way.
+        let is_like_output =
+            |path: &PathBuf| Product::EXTENSIONS.iter().any(|&own| path.extension() == Some(own.as_ref()));
+        let inputs: Set<_> =
+            self.jobs.iter().filter_map(|job| job.path.canonicalize().ok()).filter(is_like_output).collect();
+        let is_input =
+            |path: &PathBuf| !inputs.is_empty() && path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+        match self.jobs.iter().flat_map(|job| outputs(&folder.join(&job.stem))).find(is_input) {
+            Some(path) => Err(Error::new("an output would overwrite this input").in_file(path)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn outputs(stem: &Path) -> [PathBuf; 4] {
+    Product::EXTENSIONS.map(|extension| files::with_extension(stem, extension))
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge)
+}
+
+/// Brings a shader's files up to date. If that fails, none is left.
+fn store(stem: &Path, contents: [Option<&[u8]>; 4]) -> io::Result<()> {
+    let paths = outputs(stem);
+    let each = || paths.iter().zip(contents);
+    if each().all(|(path, bytes)| std::fs::read(path).ok().as_deref() == bytes) {
+        return Ok(());
+    }
+    let clear = || paths.iter().rev().try_for_each(|path| files::replace(path, None));
+    clear()?;
+    each().try_for_each(|(path, bytes)| files::replace(path, bytes)).inspect_err(|_| drop(clear()))
 }

@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
+use crate::capture::Gpu;
 use crate::{Error, Result, Set};
 
 /// The files that a folder is searched for. A file that is named outright may be called anything.
@@ -87,19 +88,55 @@ pub fn with_extension(stem: &Path, extension: &str) -> PathBuf {
 
 /// Writes a file so that a reader sees all of it or none.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = with_extension(path, &format!("{}.part", std::process::id()));
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(&draft, bytes)).and_then(|()| fs::rename(&draft, path)).map_err(|error| {
-        // The first error is the one to report.
-        let _ = fs::remove_file(&draft);
-        Error::from(error).in_file(path)
-    })
+    replace(path, Some(bytes)).map_err(|error| Error::from(error).in_file(path))
 }
 
-/// Removes a file, if it is there.
-pub fn remove(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::from(error).in_file(path)),
-        _ => Ok(()),
+/// Gives a file new contents at one stroke, or removes it if there are none.
+pub fn replace(path: &Path, bytes: Option<&[u8]>) -> io::Result<()> {
+    // The name is always the same, so a draft that a killed run left is used up when the run resumes.
+    let draft = with_extension(path, "part");
+    match bytes {
+        None => fs::remove_file(path).or_else(|error| match error.kind() {
+            io::ErrorKind::NotFound => Ok(()),
+            _ => Err(error),
+        }),
+        // Renaming would put a plain file in the place of a pipe or a device.
+        Some(bytes) if path.metadata().is_ok_and(|file| !file.is_file()) => fs::write(path, bytes),
+        Some(bytes) => {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            // The first error is the one to report.
+            fs::write(&draft, bytes)
+                .and_then(|()| fs::rename(&draft, path))
+                .inspect_err(|_| drop(fs::remove_file(&draft)))
+        }
+    }
+}
+
+/// Tells which program a shader comes from, by where it lies among the other inputs.
+pub struct Applications {
+    /// The folder that holds them all, less any folder that is named after a target.
+    root: PathBuf,
+}
+
+impl Applications {
+    /// The applications of some inputs.
+    pub fn new(jobs: &[Job]) -> Self {
+        let shared = |a: PathBuf, b: PathBuf| a.iter().zip(&b).take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
+        Self { root: jobs.iter().map(Self::folder).reduce(shared).unwrap_or_default() }
+    }
+
+    fn folder(job: &Job) -> PathBuf {
+        let path = std::path::absolute(&job.path).unwrap_or_default();
+        let parts = path.parent().into_iter().flatten();
+        parts.filter(|&part| Gpu::ALL.iter().all(|gpu| part != gpu.name())).collect()
+    }
+
+    /// An input's subfolder, or else its name up to the first `-`, or else its folder.
+    pub fn of(&self, job: &Job) -> String {
+        let (folder, name) = (Self::folder(job), job.path.file_name().unwrap_or_default().to_string_lossy());
+        let within = folder.strip_prefix(&self.root).unwrap_or(&folder).to_string_lossy();
+        let prefix = name.split_once('-').unwrap_or_default().0;
+        let own = folder.file_name().unwrap_or_default().to_string_lossy();
+        [&*within, prefix, &own].into_iter().find(|name| !name.is_empty()).unwrap_or("other").into()
     }
 }

@@ -1,13 +1,17 @@
 //! The command line. Results go to standard output, and errors and progress to standard error.
 
 mod batch;
+mod cached;
 mod compile;
 mod extract;
 mod files;
+mod model;
 mod opt;
 mod pipeline;
 mod record;
+mod report;
 mod rules;
+mod sweep;
 mod totals;
 mod verify;
 
@@ -33,6 +37,7 @@ struct Cli {
 const AFTER_HELP: &str = "\
 Examples:
   shirr compile examples -o out
+  shirr report out --html report.html
   shirr verify examples/a750/lighting.frag.capture out/a750/lighting.frag.bin
   shirr opt '(fadd (fmul a b) (fmul a c))' --target a750
 
@@ -46,6 +51,12 @@ enum Command {
     Opt(opt::Arguments),
     /// Run a binary, or else Mesa's own code, against the NIR of its capture
     Verify(verify::Arguments),
+    /// Compare a run with Mesa, or two runs with each other
+    Report(report::Arguments),
+    /// Compile the same shaders under several values of cost-model keys, and compare the totals
+    Sweep(sweep::Arguments),
+    /// Print a target's cost model, with every key
+    CostModel(model::Arguments),
     /// Find the cheapest terms in a serialized e-graph, with a lower bound on their cost
     Extract(extract::Arguments),
     /// The rule laboratory
@@ -69,6 +80,7 @@ struct Common {
 /// What a command has to say when it has run to its end.
 struct Output {
     text: String,
+    /// What `--json` prints. It is null where that is too large to build as a tree, and `text` holds it instead.
     json: serde_json::Value,
     /// Whether a shader or a check failed.
     failed: bool,
@@ -85,6 +97,9 @@ pub fn main() -> ExitCode {
             Command::Opt(arguments) => opt::run(arguments, &common),
             Command::Verify(arguments) => verify::run(arguments, &common),
             Command::Rules(arguments) => rules::run(arguments, &common),
+            Command::Report(arguments) => report::run(arguments, &common),
+            Command::Sweep(arguments) => sweep::run(arguments, &common),
+            Command::CostModel(arguments) => model::run(arguments, &common),
             Command::Extract(arguments) => extract::run(arguments),
         })
     });
@@ -102,7 +117,11 @@ pub fn main() -> ExitCode {
 
 fn print(output: &Output, json: bool) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    match if json { writeln!(out, "{:#}", output.json) } else { write!(out, "{}", output.text) } {
+    match if json && !output.json.is_null() {
+        writeln!(out, "{:#}", output.json)
+    } else {
+        write!(out, "{}", output.text)
+    } {
         // A reader such as `head` may stop early.
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),

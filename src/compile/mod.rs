@@ -46,9 +46,7 @@ impl Compiler {
         if let Some(unknown) = options.dump.iter().find(|pass| !PASSES.contains(&pass.as_str())) {
             return Err(Error::new(format!("there is no pass `{unknown}`: choose from {}", PASSES.join(", "))));
         }
-        let mut model = CostModel::shipped(gpu)?;
-        options.cost_model.iter().try_for_each(|path| model.load(path))?;
-        options.set.iter().try_for_each(|(key, value)| model.set(key, value))?;
+        let model = CostModel::new(gpu, options.cost_model.as_deref(), &options.set)?;
         let weights: Weights = model.read()?;
         let isa: Box<dyn Isa> = match gpu.family() {
             Family::Amd => crate::target::amd::isa(gpu, &model)?,

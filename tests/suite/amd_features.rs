@@ -42,7 +42,7 @@ fn shifts_join_scalar_sums_as_the_switches_say() {
         (let shifted (ishl a 2)) (ixor x (umul_high (iadd shifted b) (iadd shifted c))))";
     for gpu in BOTH {
         assert_eq!(count(&kernel(gpu, text, &[]), "s_lshl2_add_u32"), 2);
-        assert_eq!(count(&kernel(gpu, text, &["shared_shifts"]), "_add_u32"), 0);
+        assert_eq!(count(&kernel(gpu, text, &["shared_scalar_shifts"]), "s_lshl2_add_u32"), 0);
         assert_eq!(count(&kernel(gpu, text, &["scalar_shift_add"]), "s_lshl2_add_u32"), 0);
     }
 }

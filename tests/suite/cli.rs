@@ -1,71 +1,10 @@
 //! The command line, run as a user runs it.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use serde_json::Value;
 use shirr::capture::Gpu;
-use tempfile::TempDir;
 
-/// A folder to run in.
-struct Folder(TempDir);
-
-struct Run {
-    status: i32,
-    out: String,
-    err: String,
-}
-
-fn example(gpu: Gpu, name: &str) -> String {
-    fs::read_to_string(format!("{}/examples/{gpu}/{name}.capture", env!("CARGO_MANIFEST_DIR"))).unwrap()
-}
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), contents).unwrap();
-        self
-    }
-
-    fn run(&self, arguments: &[&str]) -> Run {
-        let done = Command::new(env!("CARGO_BIN_EXE_shirr")).args(arguments).current_dir(&self.0).output().unwrap();
-        let [out, err] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { status: done.status.code().unwrap(), out, err }
-    }
-
-    /// Runs a command of words that hold no spaces, and expects an exit status.
-    fn expect(&self, status: i32, command: &str) -> Run {
-        let run = self.run(&command.split(' ').collect::<Vec<_>>());
-        assert_eq!(run.status, status, "shirr {command}\n{}{}", run.out, run.err);
-        run
-    }
-
-    /// Every file under a folder, by its path from there.
-    fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
-        let root = self.path(folder);
-        let paths = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
-        let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
-        paths.filter(|path| path.is_file()).map(|path| (name(&path), fs::read(path).unwrap())).collect()
-    }
-
-    fn names(&self, folder: &str) -> Vec<String> {
-        self.files(folder).into_keys().collect()
-    }
-}
-
-fn json(text: &str) -> Value {
-    serde_json::from_str(text).unwrap()
-}
+use crate::folder::{Folder, example, json};
 
 #[test]
 fn a_compiled_shader_verifies_from_its_files_and_a_damaged_one_does_not() {
@@ -109,7 +48,7 @@ fn inputs_with_one_stem_never_overwrite_each_other_or_an_input() {
     let binaries: Vec<_> = folder.names("out").into_iter().filter(|name| name.ends_with(".bin")).collect();
     assert_eq!(binaries, ["b.bin", "x/a.bin", "y/2/a.bin", "y/a.bin"]);
     folder.expect(2, "compile out/c.asm -o out");
-    assert_eq!(fs::read_to_string(folder.path("out/c.asm")).unwrap(), text);
+    assert_eq!(folder.read("out/c.asm"), text);
 }
 
 /// A capture with each of Mesa's instructions replaced by the result of `blank`.
@@ -145,8 +84,8 @@ fn output_depends_on_nothing_but_the_shader() {
         ];
         let folder =
             forms.iter().enumerate().fold(Folder::new(), |f, (i, form)| f.with(&format!("in/{i}.capture"), form));
-        folder.expect(0, "compile in -o out --effort quick --jobs 3");
-        folder.expect(0, "compile in/0.capture -o alone --effort quick --jobs 1");
+        folder.expect(0, "compile in -o out --effort quick --jobs 3 --no-cache");
+        folder.expect(0, "compile in/0.capture -o alone --effort quick --jobs 1 --no-cache");
         let (files, alone) = (folder.files("out"), folder.files("alone"));
         assert_eq!(files.len(), 3 * forms.len());
         for (name, bytes) in &files {

@@ -1,0 +1,144 @@
+//! `run.jsonl`: a line with the format, then a line for each shader. Of two lines for one name, the later counts.
+//!
+//! Lines are appended as shaders finish, and the file is tidied into the order of the names when a command starts and
+//! ends. Every change is made under a lock, so shards may share a folder. A line that a crash has cut short is dropped.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Entry;
+use crate::{Error, Result};
+
+/// The journal's name within a run's folder. No shader's file can have it.
+pub const JOURNAL: &str = "run.jsonl";
+/// Goes up whenever a reader of the last format would misread a journal.
+pub const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u32,
+}
+
+/// A journal that is being written.
+pub struct Journal {
+    path: PathBuf,
+    /// The journal itself is replaced when it is tidied, so another file bears the lock.
+    lock: Mutex<File>,
+}
+
+impl Journal {
+    /// Opens the journal in a folder, making both if need be, and adds the entries of the shaders to come.
+    pub fn begin(folder: &Path, entries: impl Iterator<Item = Entry>) -> Result<Self> {
+        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".run.lock")));
+        let lock = Mutex::new(lock.map_err(|error| Error::from(error).in_file(folder))?);
+        let journal = Self { path: folder.join(JOURNAL), lock };
+        journal.locked(|| journal.rewrite(entries))?;
+        Ok(journal)
+    }
+
+    /// Adds an entry, wholly or not at all.
+    pub fn append(&self, entry: &Entry) -> Result<()> {
+        let line = line(entry);
+        self.locked(|| {
+            let mut file = OpenOptions::new().read(true).write(true).open(&self.path)?;
+            let (end, mut last) = (file.seek(SeekFrom::End(-1))? + 1, [0]);
+            file.read_exact(&mut last)?;
+            // Another shard may have been killed in the middle of a line.
+            let start: &[u8] = if last == *b"\n" { b"" } else { b"\n" };
+            Ok(file.write_all(&[start, &line].concat()).or_else(|error| file.set_len(end).and(Err(error)))?)
+        })
+    }
+
+    /// Leaves one line for each shader, in order.
+    pub fn tidy(&self) -> Result<()> {
+        self.locked(|| self.rewrite(std::iter::empty()))
+    }
+
+    fn locked(&self, change: impl FnOnce() -> Result<()>) -> Result<()> {
+        let lock = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
+        let changed = lock.lock().map_err(Error::from).and_then(|()| change());
+        changed.and(lock.unlock().map_err(Error::from)).map_err(|error| error.in_file(&self.path))
+    }
+
+    /// Merges the file's lines with some new ones, which must be in order. Only names and places are held in memory.
+    fn rewrite(&self, new: impl Iterator<Item = Entry>) -> Result<()> {
+        let mut old = BufReader::new(OpenOptions::new().read(true).append(true).create(true).open(&self.path)?);
+        let mut places = index(&mut old)?.into_iter().peekable();
+        let draft = self.path.with_extension("jsonl.part");
+        let write = || -> io::Result<()> {
+            let mut out = BufWriter::new(File::create(&draft)?);
+            out.write_all(&line(&Header { format: FORMAT }))?;
+            for entry in new.map(Some).chain([None]) {
+                let is_due = |(name, _): &(String, _)| entry.as_ref().is_none_or(|entry| *name <= entry.name);
+                while let Some((name, place)) = places.next_if(is_due) {
+                    if entry.as_ref().is_none_or(|entry| entry.name != name) {
+                        let mut text = Vec::new();
+                        old.seek(SeekFrom::Start(place)).and_then(|_| old.read_until(b'\n', &mut text))?;
+                        out.write_all(&[text.trim_ascii(), b"\n"].concat())?;
+                    }
+                }
+                entry.iter().try_for_each(|entry| out.write_all(&line(entry)))?;
+            }
+            out.into_inner()?.sync_data()?;
+            fs::rename(&draft, &self.path)
+        };
+        // The first error is the one to report.
+        Ok(write().inspect_err(|_| drop(fs::remove_file(&draft)))?)
+    }
+}
+
+fn line(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("all keys and paths are text");
+    line.push(b'\n');
+    line
+}
+
+fn check_format(line: &[u8]) -> Result<()> {
+    match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
+        Ok(Header { format: FORMAT }) => Ok(()),
+        Ok(Header { format }) => Err(Error::at(1, format!("this run has format {format}, and shirr reads {FORMAT}"))),
+        Err(_) => Err(Error::at(1, "this is not the journal of a run")),
+    }
+}
+
+/// Where the last whole line for each name starts.
+fn index(file: &mut impl BufRead) -> Result<BTreeMap<String, u64>> {
+    let (mut places, mut place, mut text) = (BTreeMap::new(), 0, Vec::new());
+    while file.read_until(b'\n', &mut text)? > 0 {
+        if place == 0 {
+            check_format(&text)?;
+        } else if let Ok(Entry { name, .. }) = serde_json::from_slice(&text) {
+            places.insert(name, place);
+        }
+        place += text.len() as u64;
+        text.clear();
+    }
+    Ok(places)
+}
+
+/// The entries of a journal, in its order.
+pub(super) fn read(path: &Path) -> Result<Vec<Entry>> {
+    let read = || -> Result<_> {
+        let bytes = fs::read(path)?;
+        let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').zip(1..).collect();
+        check_format(lines[0].0)?;
+        let parse = |&(text, number): &(&[u8], u32)| match serde_json::from_slice(text) {
+            Ok(entry) => Some(Ok(entry)),
+            Err(_) if text.trim_ascii().is_empty() => None,
+            // Its shader still has the line that says that it is unfinished.
+            Err(error) if error.is_eof() => {
+                log::warn!("{}:{number}: this line was cut short, and is ignored", path.display());
+                None
+            }
+            Err(error) => Some(Err(Error::at(number, format!("this line is damaged at column {}", error.column())))),
+        };
+        lines[1..].par_iter().filter_map(parse).collect::<Vec<_>>().into_iter().collect()
+    };
+    read().map_err(|error| error.in_file(path))
+}
