@@ -3,6 +3,7 @@
 mod batch;
 mod cached;
 mod compile;
+mod explain;
 mod extract;
 mod files;
 mod model;
@@ -11,6 +12,7 @@ mod pipeline;
 mod record;
 mod report;
 mod rules;
+mod shaders;
 mod sweep;
 mod totals;
 mod verify;
@@ -57,6 +59,8 @@ enum Command {
     Sweep(sweep::Arguments),
     /// Print a target's cost model, with every key
     CostModel(model::Arguments),
+    /// Say why a shader's result is cheaper, rule by rule, or why a rule was not used
+    Explain(explain::Arguments),
     /// Find the cheapest terms in a serialized e-graph, with a lower bound on their cost
     Extract(extract::Arguments),
     /// The rule laboratory
@@ -100,6 +104,7 @@ pub fn main() -> ExitCode {
             Command::Report(arguments) => report::run(arguments, &common),
             Command::Sweep(arguments) => sweep::run(arguments, &common),
             Command::CostModel(arguments) => model::run(arguments, &common),
+            Command::Explain(arguments) => explain::run(arguments, &common),
             Command::Extract(arguments) => extract::run(arguments),
         })
     });

@@ -1,12 +1,10 @@
 //! From a program to its saturated and lowered e-graph.
 
-use super::Compiler;
 use super::budgets::Budgets;
+use super::{Compiler, Opened};
 use crate::egraph::{Class, Graph};
-use crate::ir::Program;
 use crate::refactor::{Refactoring, refactor};
-use crate::rules::{Budget, Context, RuleSet};
-use crate::target::Backend;
+use crate::rules::{Budget, Context, REFACTOR, RuleSet, Usage, Watch};
 use crate::{Error, Result};
 
 /// How many readers some classes have in one promising program.
@@ -14,23 +12,27 @@ pub(super) type Hint = Vec<(Class, u32)>;
 
 pub(super) struct Grower<'a> {
     pub compiler: &'a Compiler,
-    pub program: &'a Program,
-    pub backend: &'a dyn Backend,
+    pub opened: &'a Opened<'a>,
+    pub budgets: Budgets,
     pub seed: u64,
+    pub watch: &'a mut Watch,
 }
 
 impl Grower<'_> {
-    /// The saturated and lowered e-graph. Only a fault of the rules is an error.
-    pub fn graph(&self, budgets: Budgets) -> Result<(Graph, Vec<Hint>)> {
-        let Compiler { rules, weights, .. } = self.compiler;
-        let mut graph = Graph::new(self.program);
-        let values = graph.size();
-        self.saturate(&mut graph, &rules.algebraic, budgets.algebra(values, values));
-        let (loop_weight, seed) = (weights.extraction.loop_weight, self.seed);
-        let settings = |prices| Refactoring { runs: budgets.runs, sweeps: budgets.moves, prices, loop_weight, seed };
-        let hints = weights.refactor.map_or(Vec::new(), |prices| refactor(&mut graph, self.program, settings(prices)));
-        let budget = budgets.algebra(values, graph.size());
-        self.saturate(&mut graph, &rules.algebraic, budget);
+    /// Saturates and lowers the graph of the program. Only a fault of the rules is an error.
+    pub fn grow(&mut self, mut graph: Graph) -> Result<(Graph, Vec<Hint>)> {
+        let Compiler { rules, phases, .. } = self.compiler;
+        let (values, mut hints) = (graph.size(), Vec::new());
+        if phases.is_empty() {
+            self.saturate(&mut graph, &rules.algebraic, self.budgets.algebra(values, values));
+            hints = self.refactor(&mut graph);
+            let budget = self.budgets.algebra(values, graph.size());
+            self.saturate(&mut graph, &rules.algebraic, budget);
+        }
+        for phase in phases {
+            let has = |name: &str| self.compiler.has(self.opened, name);
+            graph = rules.algebraic.rewrite(graph, &self.opened.0, &has, phase, self.watch);
+        }
         self.compiler.dump("saturate", || graph.to_string());
         self.saturate(&mut graph, &rules.lowering, Budgets::LOWERING);
         self.compiler.dump("lower", || graph.to_string());
@@ -41,11 +43,23 @@ impl Grower<'_> {
         }
     }
 
-    fn saturate(&self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {
-        let features = &self.compiler.weights.features;
-        let has = |name: &str| features.get(name).copied().unwrap_or_else(|| self.backend.has(name));
-        let readers = graph.readers(self.program);
+    fn saturate(&mut self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {
+        let has = |name: &str| self.compiler.has(self.opened, name);
+        let readers = graph.readers(&self.opened.0);
         let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
-        rules.saturate(graph, &Context { has: &has, single_use: &single_use }, budget);
+        rules.saturate_under(graph, &Context { has: &has, single_use: &single_use }, budget, self.watch);
+    }
+
+    fn refactor(&mut self, graph: &mut Graph) -> Vec<Hint> {
+        let (weights, Budgets { runs, moves, .. }) = (&self.compiler.weights, self.budgets);
+        let wanted = runs > 0 && !self.watch.without.contains(REFACTOR);
+        let Some(prices) = weights.refactor.filter(|_| wanted) else { return Vec::new() };
+        let loop_weight = weights.extraction.loop_weight;
+        let settings = Refactoring { runs, sweeps: moves, prices, loop_weight, seed: self.seed };
+        let (size, unions, mut usage) = (graph.size(), graph.unions(), Usage::default());
+        let hints = self.watch.timed(&mut usage, |_| refactor(graph, &self.opened.0, settings));
+        let (nodes, applied) = ((graph.size() - size) as u64, graph.unions() - unions);
+        self.watch.add(REFACTOR, Usage { matches: applied, applied, nodes, mattered: true, ..usage });
+        hints
     }
 }

@@ -1,5 +1,6 @@
 //! The pipeline: from a capture's NIR to machine code.
 
+mod bench;
 mod best;
 mod budgets;
 mod building;
@@ -7,18 +8,23 @@ mod extraction;
 mod grow;
 mod options;
 mod search;
+mod trace;
 
+pub use bench::Bench;
 pub use extraction::Extraction;
 pub use options::{Effort, FloatPolicy, Options, PASSES};
+pub use trace::{Kept, Trace};
 
 use best::Best;
 use budgets::Budgets;
+use search::{Candidate, Selected};
 
 use crate::capture::{Family, Gpu, Input};
 use crate::cost::{CostModel, Weights};
+use crate::egraph::Graph;
 use crate::flatten::flatten;
 use crate::ir::Program;
-use crate::rules::{Rules, Vocabulary};
+use crate::rules::{Names, Rules, Vocabulary, Watch};
 use crate::select::View;
 pub use crate::target::Compiled;
 use crate::target::{self, Backend, Isa};
@@ -27,6 +33,17 @@ use crate::{Error, Result, poles};
 /// A shader in the IR, and its back end.
 type Opened<'a> = (Program, Box<dyn Backend + 'a>);
 
+/// One search of a compilation.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Stage {
+    /// The level of effort.
+    level: usize,
+    /// Whether it is of the shader with selects for its short branches.
+    flat: bool,
+    /// What an experiment adds to the seed of the options.
+    trial: u64,
+}
+
 /// A compiler for one GPU, with its rules and its cost model. It can compile many shaders at once.
 pub struct Compiler {
     gpu: Gpu,
@@ -34,6 +51,8 @@ pub struct Compiler {
     isa: Box<dyn Isa>,
     weights: Weights,
     rules: Rules,
+    without: Names,
+    phases: Vec<Names>,
 }
 
 fn is_switch(weights: &Weights, isa: &dyn Isa, name: &str) -> bool {
@@ -55,7 +74,8 @@ impl Compiler {
         let is_switch = |name: &str| is_switch(&weights, &*isa, name);
         let vocabulary = Vocabulary { resolve: &|name| isa.resolve(name), is_switch: &is_switch };
         let rules = Rules::load(isa.family(), &vocabulary, options.rules.as_deref())?;
-        Ok(Self { gpu, options: options.clone(), isa, weights, rules })
+        let (without, phases) = (rules.select(&options.without)?, rules.phases(&options.greedy)?);
+        Ok(Self { gpu, options: options.clone(), isa, weights, rules, without, phases })
     }
 
     /// Whether `(has NAME)` may ask about a name.
@@ -68,28 +88,48 @@ impl Compiler {
         &*self.isa
     }
 
+    /// Its rules.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Its options.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// Compiles a shader. The result has not been verified.
     pub fn compile(&self, input: &Input) -> Result<Compiled> {
-        if input.gpu != self.gpu {
-            return Err(Error::new(format!("this shader is for {}, not {}", input.gpu.name(), self.gpu.name())));
-        }
-        let levels = Budgets::of(self.options.effort);
-        let (mut best, mut opened) = (Best::default(), self.open(input)?);
-        for (level, &budgets) in levels.iter().enumerate() {
-            self.search(&opened, budgets, &mut best)?;
+        self.stages(input, &mut |opened, stage, best| self.search(opened, stage, Graph::new(&opened.0), best).map(drop))
+    }
+
+    /// Has `search` run each stage of the effort, and returns the best program that it offers.
+    fn stages(
+        &self,
+        input: &Input,
+        search: &mut dyn FnMut(&Opened, Stage, &mut Best) -> Result<()>,
+    ) -> Result<Compiled> {
+        let (mut best, mut opened, mut flat) = (Best::default(), self.open(input)?, false);
+        for level in 0..Budgets::of(self.options.effort).len() {
+            search(&opened, Stage { level, flat, trial: 0 }, &mut best)?;
             // The first level with rules also tries selects for short branches, and later levels go on with the winner.
             if level == 1
-                && let Some(shader) = self.weights.flatten.and_then(|limits| flatten(&input.shader, limits))
+                && let Some(flattened) = self.open_flat(input)?
             {
-                let (flat, rating) = (self.open(&Input { shader, ..input.clone() })?, best.rating());
-                self.search(&flat, budgets, &mut best)?;
-                opened = if best.rating() < rating { flat } else { opened };
+                let rating = best.rating();
+                search(&flattened, Stage { level, flat: true, trial: 0 }, &mut best)?;
+                if best.rating() < rating {
+                    (opened, flat) = (flattened, true);
+                }
             }
         }
         best.finish()
     }
 
     fn open(&self, input: &Input) -> Result<Opened<'_>> {
+        if input.gpu != self.gpu {
+            return Err(Error::new(format!("this shader is for {}, not {}", input.gpu.name(), self.gpu.name())));
+        }
         let exact = self.options.float == FloatPolicy::Exact;
         let protected = if exact { None } else { poles::protect(&input.shader) };
         let opened = self
@@ -99,16 +139,66 @@ impl Compiler {
         Ok(opened)
     }
 
-    /// Searches at one level of effort. Only a fault of the rules is an error: other failures go to `best`.
-    fn search(&self, (program, backend): &Opened, budgets: Budgets, best: &mut Best) -> Result<()> {
-        let (compiler, backend, seed) = (self, &**backend, 0);
-        let (graph, hints) = grow::Grower { compiler, program, backend, seed }.graph(budgets)?;
-        let search = search::Search { compiler, program, backend, seed };
-        match search.select(View { program, graph: &graph }, &hints, budgets) {
-            Ok((_, candidates)) => search.build(candidates.iter().map(|pair| &pair.0), budgets, best),
-            Err(error) => best.fail(error),
+    /// The shader with selects for its short branches, if it has any.
+    fn open_flat(&self, input: &Input) -> Result<Option<Opened<'_>>> {
+        let shader = self.weights.flatten.and_then(|limits| flatten(&input.shader, limits));
+        shader.map(|shader| self.open(&Input { shader, ..input.clone() })).transpose()
+    }
+
+    /// Searches at one level of effort, from the graph of the program. Only a fault of the rules is an error: other
+    /// failures go to `best`.
+    fn search(
+        &self,
+        opened: &Opened,
+        stage: Stage,
+        graph: Graph,
+        best: &mut Best,
+    ) -> Result<(Graph, Option<Selected>)> {
+        let (graph, selected) = self.extract(opened, stage, graph, &mut Watch::default())?;
+        let selected = selected.map_err(|error| best.fail(error)).ok();
+        if let Some((_, candidates)) = &selected {
+            self.build(opened, stage, candidates.iter().map(|pair| &pair.0), best);
         }
-        Ok(())
+        Ok((graph, selected))
+    }
+
+    /// The first half of a search: the lowered graph, and its extractions or why it has none.
+    fn extract(
+        &self,
+        opened: &Opened,
+        stage: Stage,
+        graph: Graph,
+        watch: &mut Watch,
+    ) -> Result<(Graph, Result<Selected>)> {
+        let (budgets, search) = self.searcher(opened, stage);
+        watch.without.extend(&self.without);
+        let (graph, hints) = grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph)?;
+        let selected = search.select(View { program: &opened.0, graph: &graph }, &hints, budgets);
+        Ok((graph, selected))
+    }
+
+    /// The second half: the back end.
+    fn build<'c>(
+        &self,
+        opened: &Opened,
+        stage: Stage,
+        candidates: impl Iterator<Item = &'c Candidate>,
+        best: &mut Best,
+    ) {
+        let (budgets, search) = self.searcher(opened, stage);
+        search.build(candidates, budgets, best);
+    }
+
+    fn searcher<'a>(&'a self, (program, backend): &'a Opened, stage: Stage) -> (Budgets, search::Search<'a>) {
+        // A search numbers its runs on from its seed, so seeds lie far apart.
+        let seed = (u64::from(self.options.seed) + stage.trial) << 16;
+        let search = search::Search { compiler: self, program, backend: &**backend, seed };
+        (Budgets::of(self.options.effort)[stage.level], search)
+    }
+
+    /// Whether `(has NAME)` holds for a shader.
+    fn has(&self, (_, backend): &Opened, name: &str) -> bool {
+        self.weights.features.get(name).copied().unwrap_or_else(|| backend.has(name))
     }
 
     fn dump(&self, pass: &str, text: impl FnOnce() -> String) {

@@ -46,6 +46,13 @@ pub struct Options {
     pub cost_model: Option<PathBuf>,
     /// Single keys of the cost model, and their values.
     pub set: Vec<(String, String)>,
+    /// Rules, rule files and folders to leave out, or `refactor`.
+    pub without: Vec<String>,
+    /// If any, the phases of greedy destructive rewriting that take the place of saturation and refactoring. Each
+    /// names rules, files or folders, joined by `+`.
+    pub greedy: Vec<String>,
+    /// The seed of the search. Results under different seeds differ by its noise.
+    pub seed: u32,
     /// The [`PASSES`] after which to print the program to standard error.
     pub dump: Vec<String>,
     /// Whether each result carries the text of its choice graph.

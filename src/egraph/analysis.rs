@@ -3,9 +3,13 @@
 use egg::DidMerge;
 use smallvec::SmallVec;
 
+use super::journal::Journal;
 use super::{Class, FloatRange, KnownBits, Node};
 use crate::index::Table;
 use crate::ir::{CallId, CallSite, Kind, PhiId, Point, Uniformity, fold};
+
+/// The reason of a union with the constant that the analysis has found a class to be.
+pub(super) const FOLD: &str = "fold-constant";
 
 /// What is known of a class.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,6 +52,7 @@ pub struct Analysis {
     pub(super) phis: Table<PhiId, Facts>,
     /// Two different constants that were found equal, which only an unsound or an inexact rule can do.
     pub(super) contradiction: Option<(u32, u32)>,
+    pub(super) journal: Option<Box<Journal>>,
 }
 
 impl Analysis {
@@ -120,7 +125,10 @@ impl egg::Analysis<Node> for Analysis {
     fn modify(egraph: &mut egg::EGraph<Node, Self>, class: Class) {
         if let Facts { constant: Some(value), bits, .. } = egraph[class].data {
             let constant = egraph.add(Node::new(Kind::Const(value), bits, &[]));
-            egraph.union_trusted(class, constant, "fold-constant");
+            let (news, size) = (egraph.union_trusted(class, constant, FOLD), egraph.nodes().len());
+            if let Some(journal) = egraph.analysis.journal.as_mut().filter(|_| news) {
+                journal.folded(class, constant, size);
+            }
         }
     }
 }

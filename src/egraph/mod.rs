@@ -5,16 +5,21 @@
 //! any of its uses.
 
 mod analysis;
+mod copy;
 mod float_range;
+mod journal;
 mod known_bits;
 mod node;
+mod proof;
 
 use std::ops::Range;
 
 pub use analysis::Facts;
 pub use float_range::FloatRange;
+pub use journal::{COMMUTE, Event, Number, Witness};
 pub use known_bits::{KnownBits, mask};
 pub use node::Node;
+pub use proof::{Link, Proofs, Term};
 
 use crate::Map;
 use crate::index::Table;
@@ -32,18 +37,33 @@ pub struct Graph {
     nodes: Vec<Node>,
     /// By class number: where its usable nodes are, and its facts.
     entries: Vec<(Range<u32>, Facts)>,
+    /// Every read of a class, if destructive rewriting has made them other than the program's.
+    reads: Option<Vec<Class>>,
+    unions: u64,
 }
 
 impl Graph {
     /// The graph of a program's live values, with no equalities yet.
     pub fn new(program: &Program) -> Self {
+        Self::of(program, false)
+    }
+
+    /// The same graph, with a journal of its unions for [`Proofs`].
+    pub fn journaled(program: &Program) -> Self {
+        Self::of(program, true)
+    }
+
+    fn empty(analysis: analysis::Analysis) -> Self {
+        let (egraph, values) = (egg::EGraph::new(analysis), Table::default());
+        Self { egraph, values, classes: Vec::new(), nodes: Vec::new(), entries: Vec::new(), reads: None, unions: 0 }
+    }
+
+    fn of(program: &Program, journaled: bool) -> Self {
         let head = |phi: &Phi| program.skeleton.blocks[phi.block].head;
         let phis =
             program.phis.iter().map(|phi| Facts::unknown(program.values[phi.value].bits, phi.uniformity, head(phi)));
-        let analysis = analysis::Analysis { calls: program.calls.clone(), phis: phis.collect(), contradiction: None };
-        let egraph = egg::EGraph::new(analysis);
-        let mut graph =
-            Self { egraph, values: Table::default(), classes: Vec::new(), nodes: Vec::new(), entries: Vec::new() };
+        let (calls, journal) = (program.calls.clone(), journaled.then(Box::default));
+        let mut graph = Self::empty(analysis::Analysis { calls, phis: phis.collect(), contradiction: None, journal });
         let live = program.live();
         for (id, value) in program.values.entries() {
             let class = live[id].then(|| {
@@ -72,26 +92,60 @@ impl Graph {
     }
 
     /// Adds a node and returns its class.
-    pub fn add(&mut self, mut node: Node) -> Class {
+    pub fn add(&mut self, node: Node) -> Class {
+        let node = self.canonical(node);
+        let asked = self.is_journaled().then(|| node.clone());
+        let class = self.egraph.add(node);
+        if let Some((journal, asked)) = self.egraph.analysis.journal.as_mut().zip(asked) {
+            journal.asked.push((asked, class));
+        }
+        class
+    }
+
+    /// The class of a node, if the graph has it.
+    pub fn lookup(&self, node: Node) -> Option<Class> {
+        self.egraph.lookup(self.canonical(node))
+    }
+
+    fn canonical(&self, mut node: Node) -> Node {
         node.args.iter_mut().for_each(|arg| *arg = self.egraph.find(*arg));
         if node.is_swapped() {
             node.args.swap(0, 1);
         }
-        self.egraph.add(node)
+        node
     }
 
     /// Records that two classes are equal, and why. Returns whether that is news.
     ///
     /// Two constants stay apart: sums that differ in their rounding must not make 0.3 and 0.30000001 one number.
     pub fn union(&mut self, a: Class, b: Class, reason: egg::Symbol) -> bool {
+        self.union_of(a, b, reason, |_| Witness::Leaf(a))
+    }
+
+    /// The same, with what was rewritten in `a`. Only a journal asks for that.
+    pub fn union_of(&mut self, a: Class, b: Class, reason: egg::Symbol, left: impl FnOnce(&Self) -> Witness) -> bool {
         let constant = |class| self.latest_facts(class).constant.is_some();
-        !(constant(a) && constant(b)) && self.egraph.union_trusted(a, b, reason)
+        if constant(a) && constant(b) {
+            return false;
+        }
+        if self.is_journaled() && self.find(a) != self.find(b) {
+            self.record(left(self), b, reason);
+        }
+        let news = self.egraph.union_trusted(a, b, reason);
+        self.unions += u64::from(news);
+        news
+    }
+
+    /// How many calls of [`Self::union`] have been news.
+    pub fn unions(&self) -> u64 {
+        self.unions
     }
 
     /// Restores egg's invariants and takes a new snapshot.
     pub fn refresh(&mut self) {
         self.egraph.rebuild();
         self.order_operands();
+        self.renumber();
         let egraph = &self.egraph;
         let blank = (0..0, Facts::of_constant(32, 0));
         self.entries.clear();
@@ -123,13 +177,16 @@ impl Graph {
         let nodes = classes.flat_map(|class| class.nodes.iter().map(move |node| (class, node)));
         let missing: Vec<(Class, Node)> = nodes
             .filter(|(class, node)| node.is_swapped() && class.nodes.binary_search(&swapped(node)).is_err())
-            .map(|(class, node)| (class.id, swapped(node)))
+            .map(|(class, node)| (class.id, node.clone()))
             .collect();
         if !missing.is_empty() {
-            let reason = "commute".into();
+            self.renumber();
+            let reason = COMMUTE.into();
             for (class, node) in missing {
-                let twin = self.add(node);
-                self.union(class, twin, reason);
+                let twin = self.add(swapped(&node));
+                let operands = || node.args.iter().copied().map(Witness::Leaf).collect();
+                let left = |number| Witness::Node(number, operands());
+                self.union_of(class, twin, reason, |graph| graph.number(&node).map_or(Witness::Leaf(class), left));
             }
             self.egraph.rebuild();
         }
@@ -168,8 +225,10 @@ impl Graph {
             .filter(|(id, _)| self.is_live(*id))
             .flat_map(|(_, value)| value.args.iter().copied());
         let mut readers = Map::default();
-        for read in operands.chain(program.roots()).filter(|&id| self.is_live(id)) {
-            *readers.entry(self.class_of(read)).or_default() += 1;
+        let count = |class| *readers.entry(self.find(class)).or_default() += 1;
+        match &self.reads {
+            Some(reads) => reads.iter().copied().for_each(count),
+            None => operands.chain(program.roots()).filter_map(|id| self.values[id]).for_each(count),
         }
         readers
     }

@@ -225,7 +225,7 @@ pub enum Role {
 }
 
 /// What is known of a virtual register.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RegInfo {
     /// Its class.
     pub class: ClassId,
@@ -236,7 +236,7 @@ pub struct RegInfo {
 }
 
 /// A shader in machine instructions.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     /// The instructions of each block of the skeleton.
     pub blocks: Table<BlockId, Vec<Inst>>,

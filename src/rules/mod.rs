@@ -3,23 +3,31 @@
 //! A folder named after a GPU family holds that family's lowering rules. Every other file holds algebraic rules,
 //! which serve all targets.
 
+mod catalog;
+mod diagnose;
+mod greedy;
 mod instance;
 mod matcher;
 mod parse;
 mod pattern;
 mod saturate;
 mod sizing;
+mod tally;
 #[cfg(test)]
 mod tests;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use catalog::Source;
+pub use diagnose::{Diagnosis, Obstacle};
 pub use matcher::Context;
 pub use parse::{PERMISSIONS, Vocabulary, parse};
 pub use pattern::{Condition, Head, Literal, Pattern, Property, Relation, Rule, Term};
 pub use saturate::{Budget, RuleSet};
 pub use sizing::Sizing;
+pub use tally::{Names, REFACTOR, Tally, Usage, Watch};
 
 use crate::{Error, Map, Result};
 
@@ -35,6 +43,10 @@ pub struct Rules {
     pub algebraic: RuleSet,
     /// The rules that add machine nodes.
     pub lowering: RuleSet,
+    /// Where each of them is written, in order.
+    pub sources: Vec<Source>,
+    /// The name of every file, also of other families.
+    file_names: Vec<String>,
 }
 
 /// A rule file: the path to name in errors, and its text.
@@ -52,7 +64,10 @@ impl Rules {
         let mut rules = Self::default();
         let mut names = Map::default();
         for (relative, (path, text)) in &files {
-            let (set, vocabulary) = match FAMILIES.into_iter().find(|folder| relative.starts_with(folder)) {
+            let (file, lines) = (catalog::file_name(relative), text.lines().collect::<Vec<_>>());
+            rules.file_names.push(file.clone());
+            let folder = FAMILIES.into_iter().find(|folder| relative.starts_with(folder));
+            let (set, vocabulary) = match folder {
                 None => (&mut rules.algebraic, &algebra),
                 Some(folder) if folder == family => (&mut rules.lowering, vocabulary),
                 Some(_) => continue,
@@ -63,6 +78,10 @@ impl Rules {
                     let message = format!("`{name}` already names the rule at {}:{line_before}", path_before.display());
                     return Err(Error::at(line, message).in_file(path));
                 }
+                let text = lines[line as usize - 1].split(';').next().unwrap_or_default();
+                let (name, text) = (name.as_str(), text.trim_start_matches('\u{feff}').trim().into());
+                let (file, path, lowers) = (file.clone(), path.clone(), folder.is_some());
+                rules.sources.push(Source { name, file, path, line, text, lowers });
                 directions.into_iter().for_each(|rule| set.push(rule));
             }
         }

@@ -3,8 +3,10 @@
 use super::instance::Instance;
 use super::matcher::{Context, Match, Matcher};
 use super::pattern::{Head, Rule, Term};
+use super::tally::{Names, Usage, Watch};
+use super::witness::witness;
 use crate::Map;
-use crate::egraph::{Class, Graph};
+use crate::egraph::{Class, Graph, Node, Witness};
 
 /// How far saturation may go. It counts work, so that a run is the same every time.
 #[derive(Clone, Copy, Debug)]
@@ -18,13 +20,21 @@ pub struct Budget {
 }
 
 /// The most nodes that one rule may look at below one node, which bounds a deep pattern in a dense graph.
-const FUEL: usize = 2000;
+pub(super) const FUEL: usize = 2000;
 
 /// Rules, found by the operator at their root.
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
     rules: Vec<Rule>,
     by_head: Map<Head, Vec<usize>>,
+}
+
+/// A rule's match at one of a class's nodes.
+struct Site {
+    rule: usize,
+    class: Class,
+    node: usize,
+    found: Match,
 }
 
 impl RuleSet {
@@ -43,55 +53,95 @@ impl RuleSet {
 
     /// Grows a graph, and returns whether it saturated.
     pub fn saturate(&self, graph: &mut Graph, context: &Context, budget: Budget) -> bool {
-        for _ in 0..budget.rounds {
-            let mut matches = self.search(graph, context, budget);
-            // If the budget ends within this round, let it end in the rules that grow the graph most.
-            matches.sort_by_cached_key(|&(rule, ..)| self.rules[rule].right.operations());
-            let (mut changed, mut stopped) = (false, false);
-            for (index, class, found) in &matches {
-                let rule = &self.rules[*index];
-                if graph.size() >= budget.nodes && rule.right.operations() > 0 {
-                    stopped = true;
-                    break;
-                }
-                let mixture = if found.mixed {
-                    found.mixture.wrapping_mul(4099).wrapping_add(*index as u32) | 1 << 31
-                } else {
-                    0
-                };
-                let bits = graph.facts(*class).bits;
-                if let Some(equal) = (Instance { found }).add(graph, &rule.right, Some(bits), mixture) {
-                    let news = graph.union(*class, equal, rule.name);
-                    changed |= news;
-                    if news {
-                        log::trace!("{} applies to class {class}", rule.name);
+        self.saturate_under(graph, context, budget, &mut Watch::default())
+    }
+
+    /// The same without some rules, or with a tally.
+    pub fn saturate_under(&self, graph: &mut Graph, context: &Context, budget: Budget, watch: &mut Watch) -> bool {
+        let (enabled, mut usages) = (self.enabled(&watch.without), vec![Usage::default(); self.rules.len()]);
+        let mut round = |_| {
+            let mut sites = Vec::new();
+            for &class in graph.classes() {
+                for (at, node) in graph.nodes(class).iter().enumerate() {
+                    for rule in self.rooted_at(node).filter(|&rule| enabled[rule]) {
+                        let end = sites.len().saturating_add(budget.matches_per_node);
+                        watch.timed(&mut usages[rule], |usage| {
+                            self.search_at(graph, context, rule, node, &mut |found| {
+                                usage.matches += 1;
+                                sites.extend((sites.len() < end).then_some(Site { rule, class, node: at, found }));
+                            });
+                        });
                     }
                 }
             }
-            graph.refresh();
-            if stopped || !changed {
-                return !stopped;
+            // If the budget ends within this round, let it end in the rules that grow the graph most.
+            sites.sort_by_cached_key(|site| self.rules[site.rule].right.operations());
+            let (mut changed, mut stopped) = (false, false);
+            for site in &sites {
+                if graph.size() >= budget.nodes && self.rules[site.rule].right.operations() > 0 {
+                    (stopped, usages[site.rule].mattered) = (true, true);
+                    break;
+                }
+                changed |= watch.timed(&mut usages[site.rule], |usage| self.apply(graph, site, usage));
             }
-        }
-        false
+            graph.refresh();
+            (stopped || !changed).then_some(!stopped)
+        };
+        let saturated = (0..budget.rounds).find_map(&mut round).unwrap_or(false);
+        self.rules.iter().zip(usages).for_each(|(rule, usage)| watch.add(rule.name.as_str(), usage));
+        saturated
     }
 
-    fn search(&self, graph: &Graph, context: &Context, budget: Budget) -> Vec<(usize, Class, Match)> {
-        let mut matches = Vec::new();
-        for &class in graph.classes() {
-            for node in graph.nodes(class) {
-                let rules = Head::of(node.kind).and_then(|(head, _)| self.by_head.get(&head));
-                for &index in rules.into_iter().flatten() {
-                    let end = matches.len().saturating_add(budget.matches_per_node);
-                    let mut matcher = Matcher { graph, rule: &self.rules[index], context, fuel: FUEL };
-                    matcher.search(node, &mut |found| {
-                        if matches.len() < end {
-                            matches.push((index, class, found));
-                        }
-                    });
-                }
+    /// Returns whether the union is news.
+    fn apply(
+        &self,
+        graph: &mut Graph,
+        &Site { rule: index, class, node, ref found }: &Site,
+        usage: &mut Usage,
+    ) -> bool {
+        let (rule, size) = (&self.rules[index], graph.size());
+        graph.begin();
+        let news = self.instantiate(graph, index, class, found).is_some_and(|equal| {
+            if let Some(number) = graph.number(&graph.nodes(class)[node]) {
+                graph.note_return(number, equal, rule.name);
             }
+            let matched = |graph: &Graph| witness(graph, rule, found, &graph.nodes(class)[node]);
+            graph.union_of(class, equal, rule.name, |graph| matched(graph).unwrap_or(Witness::Leaf(class)))
+        });
+        if news {
+            log::trace!("{} applies to class {class}", rule.name);
         }
-        matches
+        let nodes = (graph.size() - size) as u64;
+        *usage += Usage { applied: news.into(), nodes, mattered: news || nodes > 0, ..Usage::default() };
+        news
+    }
+
+    /// Whether each rule is outside a set of names.
+    pub(super) fn enabled(&self, without: &Names) -> Vec<bool> {
+        self.rules.iter().map(|rule| without.is_empty() || !without.contains(rule.name.as_str())).collect()
+    }
+
+    /// The rules that have a node's operator at their root.
+    pub(super) fn rooted_at(&self, node: &Node) -> impl Iterator<Item = usize> + use<'_> {
+        Head::of(node.kind).and_then(|(head, _)| self.by_head.get(&head)).into_iter().flatten().copied()
+    }
+
+    pub(super) fn search_at(
+        &self,
+        graph: &Graph,
+        context: &Context,
+        rule: usize,
+        node: &Node,
+        found: &mut dyn FnMut(Match),
+    ) {
+        Matcher { graph, rule: &self.rules[rule], context, fuel: FUEL }.search(node, found);
+    }
+
+    /// Adds the right side of a rule that has matched in a class.
+    pub(super) fn instantiate(&self, graph: &mut Graph, rule: usize, class: Class, found: &Match) -> Option<Class> {
+        let mixture =
+            if found.mixed { found.mixture.wrapping_mul(4099).wrapping_add(rule as u32) | 1 << 31 } else { 0 };
+        let bits = graph.facts(class).bits;
+        Instance { found }.add(graph, &self.rules[rule].right, Some(bits), mixture)
     }
 }

@@ -32,6 +32,15 @@ pub struct Setup {
     /// Change one key of the cost model; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = Setup::assignment)]
     pub set: Vec<(String, String)>,
+    /// Leave out these rules, rule files (float/sign) or folders, or `refactor`
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub without: Vec<String>,
+    /// Do not saturate: rewrite destructively, in these phases of rules, files or folders (a+b,c)
+    #[arg(long, value_name = "PHASE,...", value_delimiter = ',')]
+    pub greedy: Vec<String>,
+    /// The seed of the search
+    #[arg(long, value_name = "N", default_value_t)]
+    pub search_seed: u32,
 }
 
 impl Setup {
@@ -43,8 +52,8 @@ impl Setup {
 
     /// The options for a compiler.
     pub fn options(&self) -> Options {
-        let Self { effort, float, rules, cost_model, set } = self.clone();
-        Options { effort, float, rules, cost_model, set, ..Default::default() }
+        let Self { effort, float, rules, cost_model, set, without, greedy, search_seed: seed } = self.clone();
+        Options { effort, float, rules, cost_model, set, without, greedy, seed, ..Default::default() }
     }
 
     /// The same, with paths that hold in any working folder.

@@ -1,6 +1,8 @@
 //! `shirr rules`: the rule laboratory.
 
+mod ablate;
 mod check;
+mod interactions;
 
 use clap::{Args, Subcommand};
 
@@ -18,11 +20,17 @@ pub struct Arguments {
 enum Command {
     /// Prove rules with Z3, or refute them with a counterexample
     Check(check::Arguments),
+    /// Measure what each rule or rule file does, and what is lost without it
+    Ablate(ablate::Arguments),
+    /// Find pairs of rules that enable or undo one another, or are worth more or less together
+    Interactions(interactions::Arguments),
 }
 
 /// Runs one of the laboratory's commands.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     match &arguments.command {
         Command::Check(arguments) => check::run(arguments, common),
+        Command::Ablate(arguments) => ablate::run(arguments, common),
+        Command::Interactions(arguments) => interactions::run(arguments, common),
     }
 }

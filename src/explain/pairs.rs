@@ -1,0 +1,194 @@
+//! Where two rules meet in one shader's graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::wins::Evidence;
+use super::{Explainer, Win};
+use crate::Map;
+use crate::egraph::{Class, Event, Link, Proofs, Term, Witness};
+use crate::ir::Kind;
+use crate::rules::REFACTOR;
+
+/// How two rules meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Relation {
+    /// The second matches what the first has made.
+    Enables,
+    /// The second rewrites the result of the first back into what that matched.
+    Undoes,
+    /// Both are in the chain of one win.
+    Shares,
+    /// The first is in the chain of a win, and the second has another rewrite of the same value.
+    Rivals,
+}
+
+/// All the meetings of two rules in one way.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Meeting {
+    /// How they meet.
+    pub relation: Relation,
+    /// The rules, in the order of the relation.
+    pub rules: [&'static str; 2],
+    /// How often.
+    pub count: u64,
+    /// What the wins that they meet in save.
+    pub saved: f64,
+    /// The lines of the shortest example, which is from a win if any is.
+    pub example: Vec<String>,
+    #[serde(skip)]
+    shows_win: bool,
+}
+
+impl Meeting {
+    /// Adds more meetings of the same rules, and keeps the shorter example.
+    pub fn absorb(&mut self, other: Self) {
+        let rank = |meeting: &Self| (!meeting.shows_win, meeting.example.iter().map(String::len).sum::<usize>());
+        (self.count, self.saved) = (self.count + other.count, self.saved + other.saved);
+        if rank(&other) < rank(self) {
+            (self.example, self.shows_win) = (other.example, other.shows_win);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Meetings(BTreeMap<(Relation, [&'static str; 2]), Meeting>);
+
+impl Meetings {
+    fn add(&mut self, relation: Relation, rules: [&'static str; 2], saved: f64, example: Vec<String>) {
+        let meeting = Meeting { relation, rules, count: 1, saved, example, shows_win: saved > 0.0 };
+        match self.0.get_mut(&(relation, rules)) {
+            Some(known) => known.absorb(meeting),
+            None => _ = self.0.insert((relation, rules), meeting),
+        }
+    }
+}
+
+impl Explainer<'_> {
+    /// The meetings of algebraic rules and of refactoring. A lowering rule counts only as what a win's rule enables.
+    pub fn meetings(&self) -> Vec<Meeting> {
+        let (mut evidence, events, mut meetings) = (self.evidence(), self.graph.events(), Meetings::default());
+        let wins = self.wins_of(&evidence);
+        let wins = wins.iter().filter(|(win, _)| win.saved > 0.0);
+        let won: Map<usize, usize> = wins
+            .clone()
+            .enumerate()
+            .flat_map(|(at, (_, links))| links.iter().map(move |link| (link.event, at)))
+            .collect();
+        let gains: Vec<&Win> = wins.clone().map(|pair| &pair.0).collect();
+
+        let mut credited = BTreeSet::new();
+        for (first, second) in self.enablings(&mut evidence) {
+            let Some(rules) = self.pair(&events[first], &events[second]) else { continue };
+            let win = won.get(&second).filter(|&win| won.get(&first) == Some(win));
+            // Every operation enables its own instruction, which is no news.
+            let absorbs = || events[second].left.numbers().len() > 1;
+            if !self.lowers(&events[first]) && (!self.lowers(&events[second]) || (win.is_some() && absorbs())) {
+                let saved = win.filter(|&&win| credited.insert((rules, win))).map_or(0.0, |&win| gains[win].saved);
+                // A step of refactoring makes sense only with the whole of its win.
+                let whole = win.filter(|_| rules[0] == REFACTOR).map(|&win| summary(gains[win]));
+                let steps = if rules[0] == REFACTOR { &[second][..] } else { &[first, second] };
+                let example = whole.into_iter().flatten().chain(self.example(&evidence, steps, None)).collect();
+                meetings.add(Relation::Enables, rules, saved, example);
+            }
+        }
+        for (first, rule) in self.graph.returns() {
+            if self.rule(&events[first]).is_some() && !self.lowers(&events[first]) && !self.lowering.contains(rule) {
+                let example = self.example(&evidence, &[first], Some(rule));
+                meetings.add(Relation::Undoes, [events[first].reason.as_str(), rule], 0.0, example);
+            }
+        }
+
+        let mut rewriters: Map<Class, BTreeSet<&str>> = Map::default();
+        for event in events.iter().filter(|event| !self.lowers(event)) {
+            rewriters.entry(self.graph.find(event.right)).or_default().extend(self.rule(event));
+        }
+        for (win, links) in wins {
+            let steps = links.iter().map(|link| &events[link.event]).filter(|event| !self.lowers(event));
+            let steps: Vec<(&str, Class)> =
+                steps.filter_map(|event| Some((self.rule(event)?, self.graph.find(event.right)))).collect();
+            let chain: BTreeSet<&str> = steps.iter().map(|step| step.0).collect();
+            let mut pairs = BTreeSet::new();
+            for &(rule, class) in &steps {
+                pairs.extend(
+                    chain.iter().filter(|&&other| rule < other).map(|&other| (Relation::Shares, [rule, other])),
+                );
+                // Refactoring might have found what it did not, so it is a rival of every rule.
+                let rivals = rewriters[&class].iter().chain([&REFACTOR]).filter(|other| !chain.contains(*other));
+                pairs.extend(rivals.map(|&other| (Relation::Rivals, [rule, other])));
+            }
+            pairs.into_iter().for_each(|(relation, rules)| meetings.add(relation, rules, win.saved, summary(win)));
+        }
+        meetings.0.into_values().collect()
+    }
+
+    /// The name of what can be left out to do without an event.
+    fn rule(&self, event: &Event) -> Option<&'static str> {
+        match (&event.left, event.reason.as_str()) {
+            (_, REFACTOR | "equal-polynomials") => Some(REFACTOR),
+            (Witness::Node(..), name) if self.lowers(event) || self.rewrites(event) => Some(name),
+            _ => None,
+        }
+    }
+
+    fn pair(&self, first: &Event, second: &Event) -> Option<[&'static str; 2]> {
+        Some([self.rule(first)?, self.rule(second)?]).filter(|[a, b]| a != b)
+    }
+
+    /// Each event with one that it needed: that made a node which it matched, or else brought such nodes together.
+    fn enablings(&self, evidence: &mut Evidence) -> Vec<(usize, usize)> {
+        let (mut pairs, mut unexplained) = (Vec::new(), Vec::<(usize, [Term; 2])>::new());
+        for (index, event) in self.graph.events().iter().enumerate() {
+            let Witness::Node(root, _) = event.left else { continue };
+            let operations =
+                event.left.numbers().into_iter().filter(|&number| !self.graph.numbered(number).args.is_empty());
+            let makers: BTreeSet<usize> = operations.filter_map(|number| self.maker(number)).collect();
+            let ends = [evidence.proofs.term(root), evidence.proofs.sides(index)[0]];
+            unexplained.extend((makers.is_empty() && ends[0] != ends[1]).then_some((index, ends)));
+            pairs.extend(makers.into_iter().map(|maker| (maker, index)));
+        }
+        let chains = evidence.proofs.chains(&unexplained.iter().map(|pair| pair.1).collect::<Vec<_>>());
+        pairs.extend(
+            unexplained.iter().zip(chains).filter_map(|(&(index, _), chain)| Some((chain.last()?.event, index))),
+        );
+        pairs
+    }
+
+    /// Some steps with letters for their variables, and then perhaps a rule that takes the last one back.
+    fn example(&self, evidence: &Evidence, events: &[usize], back: Option<&str>) -> Vec<String> {
+        let (proofs, mut letters) = (&evidence.proofs, Vec::<Term>::new());
+        let mut steps = Vec::new();
+        for &event in events {
+            // A later step spells out what an earlier one has built of its letters.
+            let known = letters.len();
+            let mut name = |term, is_variable: bool| {
+                let is_built = || is_made_of(proofs, term, &letters[..known], 2);
+                letters.extend((is_variable && !letters.contains(&term) && !is_built()).then_some(term));
+                let at = letters.iter().position(|&known| known == term)?;
+                Some(if at < 26 { char::from(b'a' + at as u8).into() } else { format!("v{at}") })
+            };
+            steps.push(self.step(proofs, Link { event, backward: false }, &mut name));
+        }
+        let forth = steps.iter().map(|step| format!("{}: {} => {}", step.rule, step.left, step.right));
+        forth
+            .chain(back.zip(steps.last()).map(|(rule, step)| format!("{rule}: {} => {}", step.right, step.left)))
+            .collect()
+    }
+}
+
+fn is_made_of(proofs: &Proofs, term: Term, parts: &[Term], depth: u8) -> bool {
+    let node = proofs.node(term);
+    let is_part = |&arg: &Term| {
+        parts.contains(&arg)
+            || matches!(proofs.node(arg).kind, Kind::Const(_))
+            || is_made_of(proofs, arg, parts, depth - 1)
+    };
+    depth > 0 && node.op().is_some() && node.args.iter().all(is_part)
+}
+
+fn summary(win: &Win) -> Vec<String> {
+    let parts = [("before", &win.before), ("after", &win.after), ("given", &win.given)];
+    parts.iter().flat_map(|(label, lines)| lines.iter().map(move |line| format!("{label:7}{line}"))).collect()
+}
