@@ -3,5 +3,4 @@
 fn main() {
     println!("cargo::rerun-if-changed=rules");
     println!("cargo::rerun-if-changed=cost_models");
-    println!("cargo::rerun-if-changed=experiments");
 }

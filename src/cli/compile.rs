@@ -102,22 +102,32 @@ impl Plan {
             part: self.part.clone(),
             outcome,
         };
-        let journal = Journal::begin(folder, self.jobs.iter().map(|job| entry(job, Outcome::Unfinished)))?;
+        if let Some(error) = std::fs::create_dir_all(folder).err().filter(|error| !is_full(error)) {
+            return Err(Error::from(error).in_file(folder));
+        }
+        let journal = match Journal::begin(folder, self.jobs.iter().map(|job| entry(job, Outcome::Unfinished))) {
+            Err(error) if error.line.is_none() => return Ok(halt(&error)),
+            begun => begun?,
+        };
 
         // What would befall every later shader too ends the run, and leaves those shaders unfinished.
         let stop: OnceLock<Error> = OnceLock::new();
         let finish = |job: &Job| -> Result<Result<Box<Measured>>> {
-            let product = batch::guarded(|| cached.product(&job.path)).map_err(|error| error.in_file(&job.path));
-            let stem = folder.join(&job.stem);
-            let result = match store(&stem, product.as_ref().map_or([None; 4], Product::contents)) {
-                Err(error) if is_full(&error) => return Err(Error::from(error).in_file(stem)),
-                stored => product.and_then(|product| {
-                    stored.map(|()| Box::new(product.measured)).map_err(|error| Error::from(error).in_file(stem))
-                }),
-            };
-            let outcome = result.clone().map_or_else(|error| Outcome::Failed(error.to_string()), Outcome::Compiled);
-            journal.append(&entry(job, outcome))?;
-            Ok(result)
+            let mut product = batch::guarded(|| cached.product(&job.path)).map_err(|error| error.in_file(&job.path));
+            journal.append(|| {
+                let stem = folder.join(&job.stem);
+                match store(&stem, product.as_ref().map_or([None; 4], Product::contents)) {
+                    Err(error) if is_full(&error) => return Err(Error::from(error).in_file(stem)),
+                    Err(error) if product.is_ok() => product = Err(Error::from(error).in_file(stem)),
+                    _ => {}
+                }
+                let outcome = match &product {
+                    Ok(product) => Outcome::Compiled(Box::new(product.measured.clone())),
+                    Err(error) => Outcome::Failed(error.to_string()),
+                };
+                Ok(entry(job, outcome))
+            })?;
+            Ok(product.map(|product| Box::new(product.measured)))
         };
         let results = batch::run(&self.jobs, |job| match stop.get().is_none().then(|| finish(job)) {
             Some(Ok(result)) => {
@@ -132,8 +142,7 @@ impl Plan {
             None => Ok(None),
         });
         if let Some(error) = stop.get() {
-            eprintln!("error: {error}");
-            return Ok(None);
+            return Ok(halt(error));
         }
         if let Err(error) = journal.tidy() {
             log::warn!("the journal is whole, but could not be tidied: {error}");
@@ -157,6 +166,11 @@ impl Plan {
             None => Ok(()),
         }
     }
+}
+
+fn halt<T>(error: &Error) -> Option<T> {
+    eprintln!("error: {error}");
+    None
 }
 
 fn outputs(stem: &Path) -> [PathBuf; 4] {

@@ -12,7 +12,7 @@ use super::totals::count;
 use super::{Common, Output, batch};
 use crate::capture::Capture;
 use crate::report::{Detail, Report, Row};
-use crate::run::{Digest, Entry, Measured, Outcome, Run};
+use crate::run::{Digest, Entry, Run};
 use crate::{Error, Map, Result, text};
 
 /// The arguments of `shirr report`.
@@ -40,18 +40,13 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     {
         return Err(Error::new("--html takes the name of the page to write, and this looks like a run").in_file(path));
     }
-    let mut runs = Run::read_all(&arguments.runs)?;
-    if let Some(target) = common.target {
-        // A shader that failed has no known target, so it stays to be named.
-        let is_wanted = |_: &str, entry: &Entry| compiled(entry).is_none_or(|measured| measured.target == target);
-        runs.iter_mut().for_each(|run| run.retain(is_wanted));
-    }
+    let runs = Run::read_all(&arguments.runs)?;
     let (before, after) = match &runs[..] {
         [only] => (None, only),
         [before, after] => (Some(before), after),
         _ => return Err(Error::new(format!("these are {}, and a report takes one or two", count(runs.len(), "run")))),
     };
-    let report = Report::new(before, after);
+    let report = Report::new(before, after, common.target);
     if let Some(path) = &arguments.html {
         files::write(path, report.to_html(&details(&report, before, after, arguments)).as_bytes())?;
     }
@@ -64,10 +59,6 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
         report.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
     }
     Ok(Output { text, json: Value::Null, failed: report.incomplete })
-}
-
-fn compiled(entry: &Entry) -> Option<&Measured> {
-    if let Outcome::Compiled(measured) = &entry.outcome { Some(measured) } else { None }
 }
 
 /// The code of the shaders that changed most.
@@ -99,7 +90,7 @@ fn details<'a>(
 
 /// The capture that a shader was compiled from.
 fn capture(entry: &Entry) -> Result<Capture> {
-    let (text, measured) = (text::read(entry.input.as_ref())?, compiled(entry).expect("it was compared"));
+    let (text, measured) = (text::read(entry.input.as_ref())?, entry.measured().expect("it was compared"));
     if Digest::of(&text).short() != measured.source {
         return Err(Error::new("this input has changed since the run").in_file(&entry.input));
     }

@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let names: Set<_> = plan.jobs.iter().map(|job| job.stem.to_string_lossy()).collect();
     let sweep = Sweep::new(&experiment, |at| {
         let mut run = Run::read(&folder(at))?;
-        run.retain(|name, _| names.contains(name));
+        run.retain(|name| names.contains(name));
         Ok(run)
     })?;
     let plot = output.join("sweep.svg");

@@ -114,8 +114,9 @@ fn both<'a>(before: Option<&'a Entry>, after: Option<&'a Entry>) -> Result<(&'a 
 }
 
 impl<'a> Report<'a> {
-    /// Compares a run with an earlier one, or else with Mesa.
-    pub fn new(before: Option<&'a Run>, after: &'a Run) -> Self {
+    /// Compares a run with an earlier one, or else with Mesa, on one target or on all. A shader that failed has no
+    /// known target, so it is always named.
+    pub fn new(before: Option<&'a Run>, after: &'a Run, target: Option<Gpu>) -> Self {
         let mut report = Self {
             format: FORMAT,
             before: before.map_or("Mesa".into(), describe),
@@ -126,7 +127,10 @@ impl<'a> Report<'a> {
             left_out: Vec::new(),
             shaders: Vec::new(),
         };
-        let entries: BTreeMap<_, _> = before.into_iter().chain([after]).flat_map(Run::entries).collect();
+        let is_wanted =
+            |(_, entry): &(&str, &Entry)| entry.measured().zip(target).is_none_or(|(done, gpu)| done.target == gpu);
+        let entries: BTreeMap<_, _> =
+            before.into_iter().chain([after]).flat_map(Run::entries).filter(is_wanted).collect();
         let mut changed_inputs = 0;
         for (name, Entry { application, .. }) in entries {
             let sides = match before {
@@ -167,8 +171,8 @@ impl<'a> Report<'a> {
 
     fn check(&mut self, run: &Run, which: &str) {
         let missing: Vec<_> = run.missing_shards().iter().map(ToString::to_string).collect();
-        let done = || run.entries().map(|(_, entry)| measured(Some(entry), ONE_RUN));
-        self.incomplete |= !missing.is_empty() || done().any(|done| done.is_err());
+        let done = || run.entries().map(|(_, entry)| entry.measured());
+        self.incomplete |= !missing.is_empty() || done().any(|done| done.is_none());
         if !missing.is_empty() {
             self.warnings.push(format!("{which} lacks {}: {}", count(missing.len(), "shard"), missing.join(", ")));
         }

@@ -31,6 +31,13 @@ pub struct Entry {
     pub outcome: Outcome,
 }
 
+impl Entry {
+    /// Its figures, if it was compiled.
+    pub fn measured(&self) -> Option<&Measured> {
+        if let Outcome::Compiled(measured) = &self.outcome { Some(measured) } else { None }
+    }
+}
+
 /// What came of a shader.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

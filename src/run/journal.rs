@@ -33,19 +33,20 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Opens the journal in a folder, making both if need be, and adds the entries of the shaders to come.
+    /// Opens or makes the journal in a folder, and adds the entries of the shaders to come, in the order of their names.
+    /// An error has a line if what is there is no journal of this format.
     pub fn begin(folder: &Path, entries: impl Iterator<Item = Entry>) -> Result<Self> {
-        let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join(".run.lock")));
-        let lock = Mutex::new(lock.map_err(|error| Error::from(error).in_file(folder))?);
-        let journal = Self { path: folder.join(JOURNAL), lock };
+        let lock = File::create(folder.join(".run.lock")).map_err(|error| Error::from(error).in_file(folder))?;
+        let journal = Self { path: folder.join(JOURNAL), lock: Mutex::new(lock) };
         journal.locked(|| journal.rewrite(entries))?;
         Ok(journal)
     }
 
-    /// Adds an entry, wholly or not at all.
-    pub fn append(&self, entry: &Entry) -> Result<()> {
-        let line = line(entry);
+    /// Adds an entry, wholly or not at all. It is made under the lock, so that the files that `make` writes are
+    /// those that the entry describes even if two commands have the same shader.
+    pub fn append(&self, make: impl FnOnce() -> Result<Entry>) -> Result<()> {
         self.locked(|| {
+            let line = line(&make()?);
             let mut file = OpenOptions::new().read(true).write(true).open(&self.path)?;
             let (end, mut last) = (file.seek(SeekFrom::End(-1))? + 1, [0]);
             file.read_exact(&mut last)?;

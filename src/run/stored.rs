@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Entry, JOURNAL, Outcome, Part, Shard, journal};
+use super::{Entry, JOURNAL, Part, Shard, journal};
 use crate::{Error, Result};
 
 /// How many folders down from a run its shards may lie.
@@ -74,8 +74,8 @@ impl Run {
     }
 
     /// Forgets all shaders but some.
-    pub fn retain(&mut self, keep: impl Fn(&str, &Entry) -> bool) {
-        self.shaders.retain(|name, (entry, _)| keep(name, entry));
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.shaders.retain(|name, _| keep(name));
     }
 
     /// The shards that should be here and are not.
@@ -94,10 +94,8 @@ impl Run {
     /// Whether some GPU's shaders were compiled by different builds, or under different rules, models or options.
     pub fn is_mixed(&self) -> bool {
         let mut first = BTreeMap::new();
-        self.entries().any(|(_, entry)| match &entry.outcome {
-            Outcome::Compiled(done) => *first.entry(done.target).or_insert(&done.compiler) != &done.compiler,
-            _ => false,
-        })
+        let mut done = self.entries().filter_map(|(_, entry)| entry.measured());
+        done.any(|done| *first.entry(done.target).or_insert(&done.compiler) != &done.compiler)
     }
 
     fn is_completed_by(&self, other: &Self) -> bool {

@@ -10,7 +10,11 @@ use crate::figures::{FIGURES, Figure};
 use crate::run::Setup;
 use crate::{Error, Result, text};
 
-static SHIPPED: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/experiments");
+const SHIPPED: [(&str, &str); 3] = [
+    ("alias-rt", include_str!("../../experiments/alias-rt.toml")),
+    ("dpp", include_str!("../../experiments/dpp.toml")),
+    ("shift-add", include_str!("../../experiments/shift-add.toml")),
+];
 
 /// The most points of a sweep. Each is a whole run.
 const MOST_POINTS: usize = 256;
@@ -53,14 +57,11 @@ fn assignments<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(String, String
 impl Experiment {
     /// Reads a file, or else the experiment that ships under that name.
     pub fn load(name: &Path) -> Result<Self> {
-        let shipped =
-            SHIPPED.files().filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)));
-        let shipped: Vec<_> = shipped.collect();
-        let source = match shipped.iter().find(|(known, _)| name.as_os_str() == *known) {
+        let source = match SHIPPED.iter().find(|(known, _)| name.as_os_str() == *known) {
             _ if name.exists() && !name.is_dir() => text::read(name)?,
             Some(&(_, source)) => source.into(),
             None => {
-                let names = shipped.iter().map(|&(name, _)| name).collect::<Vec<_>>().join(", ");
+                let names = SHIPPED.map(|(name, _)| name).join(", ");
                 return Err(
                     Error::new(format!("there is no such experiment: those that ship are {names}")).in_file(name)
                 );

@@ -59,13 +59,13 @@ impl<'a> Sweep<'a> {
         }
         let complete = |at| {
             let mut run = read(at)?;
-            run.retain(|name, _| !left_out.contains_key(name));
+            run.retain(|name| !left_out.contains_key(name));
             Ok::<_, Error>(run)
         };
         let (first, patterns, mut targets) = (complete(0)?, experiment.patterns()?, BTreeMap::<_, Vec<_>>::new());
         for (at, Point { name: point, .. }) in experiment.points.iter().enumerate() {
             let run = complete(at)?;
-            let report = Report::new(Some(&first), &run);
+            let report = Report::new(Some(&first), &run, None);
             for (&gpu, summary) in &report.targets {
                 let names = report.shaders.iter().filter(|row| row.target == gpu).map(|row| row.name);
                 let (all, affected) = (summary.all.clone(), summary.affected.clone());

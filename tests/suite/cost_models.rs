@@ -129,7 +129,7 @@ fn the_extremes_of_a_model_still_give_right_code() {
 fn each_ready_objective_beats_another_at_its_own_figure() {
     let aims: [(Gpu, &[&[&str]]); 2] = [
         (Gpu::Navi21, &[&["instructions"], &["latency", "inverse_throughput"], &["code_size"], &["vgprs"]]),
-        (Gpu::A750, &[&["instructions"], &["instructions", "ss_stall", "sy_stall"], &["code_size"]]),
+        (Gpu::A750, &[&["instructions"], &["instructions", "ss_stall", "sy_stall"], &["code_size"], &["registers"]]),
     ];
     for (gpu, aims) in aims {
         let figures = ["instructions", "cycles", "size", "pressure"].map(|name| {

@@ -137,6 +137,9 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
     assert_eq!(folder.names("out").len(), 2 * 3);
     assert!(folder.expect(1, "report out").out.contains("Left out, unfinished (10):"));
 
+    assert_eq!(folder.shell(&format!("trap '' XFSZ; ulimit -f 1; shirr {COMPILE} -o out")).status, 1);
+    assert!(folder.expect(1, "report out").out.contains("Left out, unfinished (10):"));
+
     // Now the journal is what cannot grow.
     let run = folder.shell(&format!("trap '' XFSZ; ulimit -f 6; shirr {COMPILE} -o out"));
     assert!(run.status == 1 && run.err.starts_with("error: out/run.jsonl: File too large"), "{}", run.err);
@@ -167,6 +170,8 @@ fn merged_shards_equal_the_single_run() {
     assert_eq!(task(2), 0);
     assert_eq!([1, 2, 3].map(|at| folder.names(&format!("array/{at}")).len() / 3), [3, 3, 2]);
     assert_eq!(report(0, "array"), whole);
+    assert_eq!(report(0, "array --target a750"), report(0, "whole --target a750"));
+    assert_eq!(json(&report(0, "array --target a750")[1])["shaders"].as_array().unwrap().len(), 1);
     assert_eq!(report(0, "array/3 array/1 array/2"), whole);
     assert_eq!(report(0, "array/1 array/2 array/3 whole"), report(0, "whole whole"));
 

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 use shirr::capture::Gpu;
-use shirr::kernel::Kernel;
 
 use crate::folder::{Folder, example, json};
 
@@ -18,8 +17,8 @@ fn column(sweep: &Value, gpu: Gpu, pointer: &str) -> Vec<u64> {
 
 const INSTRUCTIONS: &str = "/all/figures/instructions/after";
 
-fn experiment(folder: &Folder, name: &str, options: &str) -> Value {
-    json(&folder.expect(0, &format!("sweep in -o out --effort quick --json --experiment {name}{options}")).out)
+fn experiment(folder: &Folder, name: &str) -> Value {
+    json(&folder.expect(0, &format!("sweep in -o out --effort quick --json --experiment {name}")).out)
 }
 
 #[test]
@@ -72,7 +71,7 @@ fn a_faulty_sweep_is_refused_before_anything_is_compiled() {
 fn a_users_experiment_keeps_its_names_as_text() {
     let file = "about = '<b> & co'\n[[point]]\nname = '</text>'\n[[point]]\nname = 'b'\nset = ['prices.trans=2']";
     let folder = Folder::new().with("in/a.nir", include_str!("../shaders/tiny.nir")).with("mine.toml", file);
-    experiment(&folder, "mine.toml", "");
+    experiment(&folder, "mine.toml");
     let plot = folder.read("out/sweep.svg");
     assert!(plot.contains(">&lt;b&gt; &amp; co<") && plot.contains(">&lt;/text&gt;<"), "{plot}");
 }
@@ -82,29 +81,30 @@ fn pricing_alias_rt_removes_the_movs_of_a_uniform_output() {
     let folder = Gpu::ALL
         .iter()
         .fold(Folder::new(), |f, &gpu| f.with(&format!("in/{gpu}.capture"), example(gpu, "outline.frag")));
-    let sweep = experiment(&folder, "alias-rt", "");
+    let sweep = experiment(&folder, "alias-rt");
     assert_eq!(sweep["targets"].as_object().unwrap().len(), 1);
     assert_eq!(column(&sweep, Gpu::A750, "/counts/0"), [0, 4]);
     let movs = column(&sweep, Gpu::A750, "/all/figures/movs/after");
     assert!(movs[1] < movs[0], "{movs:?}");
 }
 
-/// A folder with one kernel as a shader.
-fn kernel(gpu: Gpu, text: &str) -> Folder {
-    Folder::new().with("in/kernel.nir", Kernel::parse_all(text).unwrap()[0].to_nir(gpu).unwrap())
-}
-
 #[test]
-fn each_step_of_the_amd_experiments_changes_the_code() {
-    let shifts = "(kernel (uniform u32 a b c d e) (divergent u32 x) (let twice (ishl a 2))
-        (ixor x (umul_high (umul_high (iadd twice b) (iadd twice c)) (iadd (ishl d 3) e))))";
-    let sweep = experiment(&kernel(Gpu::Navi21, shifts), "shift-add", " --target navi21");
-    assert_eq!(column(&sweep, Gpu::Navi21, "/counts/0"), [0, 1, 3]);
-    let vector = column(&sweep, Gpu::Navi21, "/all/figures/valu/after");
-    assert!(vector[2] < vector[0], "{vector:?}");
-
-    let slopes = "(kernel (divergent f32 x) (fadd (fabs (ddx x)) (fabs (ddy x))))";
-    let sweep = experiment(&kernel(Gpu::Navi21, slopes), "dpp", " --target navi21");
-    let counts = column(&sweep, Gpu::Navi21, INSTRUCTIONS);
-    assert!(counts[0] > counts[1] && counts[1] >= counts[2], "{counts:?}");
+fn each_step_of_the_amd_experiments_changes_the_code_and_saves_instructions() {
+    let cases = [
+        ("shift-add", "tile-lookup", [0, 1, 3]),
+        ("dpp", "nearest-hit", [8, 8, 2]),
+        ("dpp", "quad-filter", [12, 0, 0]),
+    ];
+    for (gpu, (name, shader, lines)) in
+        [Gpu::Navi21, Gpu::Vega10].into_iter().flat_map(|gpu| cases.map(|case| (gpu, case)))
+    {
+        let path = format!("{}/experiments/shaders/{gpu}/{shader}.comp.capture", env!("CARGO_MANIFEST_DIR"));
+        let sweep = experiment(&Folder::new().with("in/a.capture", std::fs::read(path).unwrap()), name);
+        assert_eq!(column(&sweep, gpu, "/counts/0"), lines, "{gpu}: {shader}");
+        let counts = column(&sweep, gpu, INSTRUCTIONS);
+        assert!(
+            (1..3).all(|at| lines[at] == lines[at - 1] || counts[at] < counts[at - 1]),
+            "{gpu}: {shader}: {counts:?}"
+        );
+    }
 }

@@ -18,6 +18,7 @@ pub struct Objective {
     pub instructions: f32,
     pub ss_stall: f32,
     pub sy_stall: f32,
+    pub registers: f32,
 }
 
 /// The hardware features that may be used.

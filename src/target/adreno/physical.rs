@@ -422,7 +422,7 @@ pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function, sweeps
         source.interface.prefetches.iter().map(|prefetch| stats::given(prefetch.register, prefetch.mask)).collect();
     let (weights, has_helpers) = (shader.model.objective, source.has_helpers);
     let used = stats::registers(&blocks.concat(), &source.interface).max(source.arrays.end.div_ceil(4));
-    let is_free = |&more: &u32| dispatch.occupancy(more) == dispatch.occupancy(used);
+    let is_free = |&more: &u32| weights.registers == 0.0 && dispatch.occupancy(more) == dispatch.occupancy(used);
     let registers = (used..=shader.most_registers).take_while(is_free).last().unwrap_or(used);
     let may_alias = shader.model.features.alias_tex;
     let surroundings = Surroundings { dispatch, has_helpers, prefetched, weights, sweeps, registers, may_alias };

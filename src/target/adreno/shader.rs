@@ -41,8 +41,8 @@ impl<'a> Shader<'a> {
         };
         let most = (1..=reg::SHARED / 4).rfind(|&registers| dispatch.occupancy(registers) >= resident);
         let most = most.ok_or_else(|| Error::new("the workgroup is too large for a barrier"))?;
-        let steps: Vec<u32> =
-            (1..=most).filter(|&at| at == most || dispatch.occupancy(at + 1) < dispatch.occupancy(at)).collect();
+        let costs = |at: u32| model.objective.registers > 0.0 || dispatch.occupancy(at + 1) < dispatch.occupancy(at);
+        let steps: Vec<u32> = (1..=most).filter(|&at| at == most || costs(at)).collect();
         let queue = |wait, stall| Queue { in_order: false, wait, stall, run: 0.0 };
         let queues = [queue(model.waits.ss, model.waits.ss_cycle), queue(model.waits.sy, model.waits.sy_cycle)];
         let registers = names::registers(most, &steps, source.arrays.clone());

@@ -71,13 +71,16 @@ fn kept_back(chip: Chip) -> u16 {
 
 /// The files and classes of a chip. A workgroup's waves must fit one compute unit, which may limit the VGPRs.
 /// A shader that `exports_early` must wait before it overwrites what it has exported, so it avoids reusing registers.
-pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool) -> Registers {
+/// If the objective `weighs_vgprs`, every second count of them is a level to aim for, whatever its occupancy.
+pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool, weighs_vgprs: bool) -> Registers {
     let (file, granule, most_waves) = stats::vgpr_file(chip);
     let fewest_waves =
         workgroup_size.div_ceil(chip.wave_size).div_ceil(chip.generation.pick(4, 2)).clamp(1, most_waves);
     let allowed = |waves: u32| (file / waves / granule * granule).min(256) as u16;
     let vgprs = allowed(fewest_waves) - kept_back(chip);
     let mut steps: Vec<u16> = (fewest_waves..=most_waves).rev().map(|waves| allowed(waves).min(vgprs)).collect();
+    steps.extend((2..vgprs).step_by(2).filter(|_| weighs_vgprs));
+    steps.sort_unstable();
     steps.dedup();
     let (sgprs, vcc_end) = (spill_base(chip).index, Reg::VCC + u16::from(chip.mask_size()));
 

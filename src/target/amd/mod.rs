@@ -115,7 +115,12 @@ impl Isa for Amd {
             chip,
             model: &self.model,
             payloads,
-            registers: files::registers(chip, lanes, shader.stage == nir::Stage::Vertex),
+            registers: files::registers(
+                chip,
+                lanes,
+                shader.stage == nir::Stage::Vertex,
+                self.model.objective.vgprs > 0.0,
+            ),
             queues: [queue(true), queue(false), Queue { run: 0.0, ..queue(true) }],
             float_mode: float_mode(shader),
             starts_full: import::starts_full(shader, &interface),

@@ -9,6 +9,7 @@ use super::isa::{Chip, Class, Inst};
 /// Prices, switches and limits.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Model {
+    pub objective: Objective,
     pub features: Features,
     prices: BTreeMap<String, f32>,
     pub extras: Extras,
@@ -18,6 +19,12 @@ pub struct Model {
     /// The prices again, by [`Class`].
     #[serde(skip)]
     by_class: Vec<f32>,
+}
+
+/// The weights that the back end heeds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Objective {
+    pub vgprs: f32,
 }
 
 /// The switches that the back end reads. Rules read the others.
