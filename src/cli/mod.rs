@@ -3,6 +3,7 @@
 mod batch;
 mod cached;
 mod compile;
+mod details;
 mod explain;
 mod extract;
 mod files;

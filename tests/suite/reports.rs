@@ -204,12 +204,47 @@ fn the_page_works_in_a_browser_and_names_stay_text() {
         let (a, b) = (place(pair[0]), place(pair[1]));
         assert!(a.0 < b.0 && (a.1 > b.1) == (a.2 < b.2), "{a:?} {b:?}");
     }
-    let [_explanation, mesa, ours] = [0, 1, 2].map(|at| seen["detail"][at].as_str().unwrap());
+    let [explanation, mesa, ours] = [0, 1, 2].map(|at| seen["detail"][at].as_str().unwrap());
     assert!(mesa.starts_with("BB0:\n    s_mov_b32 s4, s3\n") && mesa.contains("s_endpgm"), "{mesa}");
     assert_eq!(ours, folder.read(&format!("out/{MARKUP}.asm")));
+
+    let explained = folder.run(&["explain", &format!("in/{MARKUP}.capture"), "--effort", "quick"]).out;
+    assert!(explanation.lines().count() > 1 && explained.contains(explanation), "{explanation}\n{explained}");
 
     let table = folder.expect(1, "report out --csv").out;
     let names: Vec<_> =
         csv::Reader::from_reader(table.as_bytes()).records().map(|row| row.unwrap()[0].to_owned()).collect();
     assert_eq!((&names[0], names.len()), (&format!("'{MARKUP}"), 5));
+}
+
+/// What a page holds of its first target's shaders.
+fn details(folder: &Folder, arguments: &str) -> Vec<Value> {
+    folder.expect(0, &format!("report {arguments} --html page.html"));
+    let page = folder.read("page.html");
+    let data = page.split("application/json\">").nth(1).and_then(|rest| rest.split("</script>").next()).unwrap();
+    json(data)["targets"][0]["shaders"].as_array().unwrap().iter().map(|shader| shader[5].clone()).collect()
+}
+
+#[test]
+fn the_page_shows_only_what_is_true_of_its_runs() {
+    let text = example(Gpu::Navi21, "outline.frag");
+    let folder = Folder::new()
+        .with("a.capture", &text)
+        .with("m.toml", "features.dpp = false\nfeatures.dpp_after_allocation = false");
+    folder.expect(0, "compile a.capture -o on --effort none");
+    folder.expect(0, "compile a.capture -o off --effort none --cost-model m.toml");
+    let detail = &details(&folder, "on off")[0];
+    assert_eq!(
+        [&detail["before"]["Ok"], &detail["after"]["Ok"]],
+        [&folder.read("on/a.asm"), &folder.read("off/a.asm")]
+    );
+    assert!(detail["explanation"]["Ok"].is_string() && detail["before"] != detail["after"], "{detail}");
+    assert!(details(&folder, "off --no-explain")[0]["explanation"].is_null());
+    assert_eq!(details(&folder, "off --details 0"), [Value::Null]);
+
+    let error = |folder: &Folder, part: &str| details(folder, "off")[0][part]["Err"].as_str().unwrap().to_owned();
+    let folder = folder.with("m.toml", "");
+    assert!(error(&folder, "explanation").contains("no longer give this code"));
+    let folder = folder.with("a.capture", text.replace("fmul", "fadd"));
+    assert!(error(&folder, "before").ends_with("a.capture: this input has changed since the run"));
 }
