@@ -73,10 +73,8 @@ struct Results {
     /// The low dword, or the low half of a packed result.
     low: Row,
     /// The high dword of a 64-bit result.
-    high: [u32; 64],
-    /// The lanes in which that is poison.
-    high_poison: u64,
-    /// The lane mask.
+    high: Row,
+/// The lane mask.
     mask: Word,
 }
 
@@ -107,7 +105,7 @@ impl Wave<'_> {
         if vector.result.bits() == 64 {
             let row = self.vector_mut(vector.destination + 1, lanes, Use::Write)?;
             for lane in Lanes(lanes) {
-                row[lane] = Cell::new(results.high[lane]).poisoned_if(results.high_poison >> lane & 1 != 0);
+                row[lane] = results.high[lane];
             }
         }
         for mask in vector.mask_out.into_iter().chain(vector.writes_exec.then_some(EXEC)) {
@@ -155,7 +153,7 @@ impl Wave<'_> {
 
     fn compute(&self, vector: &Vector, sources: &[Operand], swizzled: Option<&Row>, lanes: u64) -> Step<Results> {
         let mut fetched = self.fetch(sources, swizzled, lanes)?;
-        let mut results = Results { low: [Cell::ZERO; 64], high: [0; 64], high_poison: 0, mask: Word::default() };
+        let mut results = Results { low: [Cell::ZERO; 64], high: [Cell::ZERO; 64], mask: Word::default() };
         let mask_in = vector.mask_in.map(|mask| self.scalar(mask, self.mask_dwords())).transpose()?.unwrap_or_default();
         let floats = vector.result.is_float() || sources[..].first().is_some_and(|first| first.ty.is_float());
         match vector.op {
@@ -190,10 +188,7 @@ impl Wave<'_> {
                 let double = vector.result == Type::F64 || sources[0].ty == Type::F64;
                 for lane in Lanes(lanes) {
                     if double {
-                        let [low, high] = unit.compute_double(fetched.lane(lane));
-                        (results.low[lane], results.high[lane]) = (low, high.bits());
-                        results.high_poison |= u64::from(high.is_poison()) << lane;
-                    } else {
+                        [results.low[lane], results.high[lane]] = unit.compute_double(fetched.lane(lane));} else {
                         results.low[lane] = unit.compute(fetched.lane(lane));
                     }
                 }
@@ -213,9 +208,7 @@ impl Wave<'_> {
                     let (value, bit) = integer::compute(vector, types, cells, carry, lane as u32);
                     results.low[lane] = value.cell(&cells[..3]);
                     if wide {
-                        results.high[lane] = (value.bits >> 32) as u32;
-                        results.high_poison |= u64::from(value.poison >> 32 != 0) << lane;
-                    }
+                        results.high[lane] = (value >> 32).cell(&cells[..3]);}
                     if writes_mask {
                         results.mask = results.mask | bit.low(1, false) << lane as u32;
                     }
