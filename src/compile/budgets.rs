@@ -97,6 +97,9 @@ const LEVELS: [Budgets; 4] = [
 /// The sizes of program for which growth is in proportion. Smaller ones can afford more, and larger ones cannot.
 const PROPORTIONAL: RangeInclusive<usize> = 200..=2500;
 
+/// The orders of a block that no size of program does without.
+const FEWEST_SCHEDULES: u32 = 4;
+
 impl Budgets {
     /// Lowering must finish. Its rules only expand, so they stop after as many rounds as the longest chain of them.
     pub const LOWERING: Budget = Budget { rounds: 8, nodes: usize::MAX, matches_per_node: 24 };
@@ -104,6 +107,19 @@ impl Budgets {
     /// The levels of an effort, lowest first.
     pub fn of(effort: Effort) -> &'static [Self] {
         &LEVELS[..=effort as usize]
+    }
+
+    /// The budgets for a program of `values`. Searches that take time for each value get no more in all than at the
+    /// end of the proportional range.
+    pub fn for_size(self, values: usize) -> Self {
+        let scaled =
+            |count: u32| (count as usize * PROPORTIONAL.end()).div_ceil(values.max(*PROPORTIONAL.end())) as u32;
+        Self {
+            moves: scaled(self.moves),
+            schedules: scaled(self.schedules).max(self.schedules.min(FEWEST_SCHEDULES)),
+            shifts: scaled(self.shifts),
+            ..self
+        }
     }
 
     /// The budget of the algebraic rules for a program of `values` whose graph has `size` nodes.

@@ -193,7 +193,7 @@ impl Compiler {
         // A search numbers its runs on from its seed, so seeds lie far apart.
         let seed = (u64::from(self.options.seed) + stage.trial) << 16;
         let search = search::Search { compiler: self, program, backend: &**backend, seed };
-        (Budgets::of(self.options.effort)[stage.level], search)
+        (Budgets::of(self.options.effort)[stage.level].for_size(program.values.len()), search)
     }
 
     /// Whether `(has NAME)` holds for a shader.

@@ -63,7 +63,7 @@ impl Run<'_, '_> {
             new.len() == old.len() && new.iter().all(|operand| old.iter().any(|own| own.cell == operand.cell))
         };
         if let Some(formula) = formula.filter(|formula| !same(formula) && !self.reaches(formula, root)) {
-            self.net.redefine(root, formula, self.net.describe(old.ring, formula).cost);
+            self.net.redefine(root, formula, self.net.cost_of(root, formula));
             let rise = self.net.cost - before;
             if (rise < 1e-6 || rise < -temperature * self.random.f64().ln()) && self.is_accurate(&made, root) {
                 return;

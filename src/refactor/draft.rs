@@ -16,6 +16,15 @@ pub(super) struct Draft {
     pub nodes: Vec<(Class, Node)>,
     /// The classes that effects, branches and phis read.
     pub roots: Vec<Class>,
+    /// When each class is made and last read.
+    pub lives: Map<Class, Life>,
+}
+
+/// A stretch of the input program, counted in its values.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Life {
+    pub born: u32,
+    pub last_read: u32,
 }
 
 impl Draft {
@@ -37,8 +46,25 @@ impl Draft {
         })?;
         let solution = extract::anneal(&problem, &start, Annealing { sweeps: SWEEPS, temperature: 0.0, seed: 0 });
         let node = |item: Item| solution.choices[item].map(|choice| (nodes[choice].0, nodes[choice].1.clone()));
-        Some(Self { nodes: solution.in_order(&problem).into_iter().filter_map(node).collect(), roots })
+        let nodes: Vec<_> = solution.in_order(&problem).into_iter().filter_map(node).collect();
+        Some(Self { lives: lives(graph, program, &nodes), nodes, roots })
     }
+}
+
+/// A class that the input program lacks is made as soon as its operands are.
+fn lives(graph: &Graph, program: &Program, nodes: &[(Class, Node)]) -> Map<Class, Life> {
+    let values = program.values.ids().filter(|&id| graph.is_live(id)).map(|id| graph.class_of(id));
+    let mut places: Map<Class, u32> = Map::default();
+    (0..).zip(values).for_each(|(place, class)| _ = places.entry(class).or_insert(place));
+    let mut lives: Map<Class, Life> = Map::default();
+    for (class, node) in nodes {
+        let born = node.args.iter().map(|arg| lives[arg].born).chain(places.get(class).copied()).max().unwrap_or(0);
+        for arg in &node.args {
+            lives.entry(*arg).and_modify(|life| life.last_read = life.last_read.max(born));
+        }
+        lives.insert(*class, Life { born, last_read: born });
+    }
+    lives
 }
 
 /// Counts operations, and leans toward those that refactoring can see through.

@@ -56,6 +56,7 @@ fn decisive_classes(draft: &Draft) -> Set<Class> {
 
 struct Importer<'a, 'n> {
     graph: &'a Graph,
+    draft: &'a Draft,
     samples: [Samples; 2],
     decisive: Set<Class>,
     values: Map<(Class, Ring), Signed>,
@@ -67,6 +68,7 @@ impl<'n> Original<'n> {
     pub fn new(graph: &Graph, draft: &Draft, net: Net<'n>) -> Self {
         let mut importer = Importer {
             graph,
+            draft,
             samples: [1, 2].map(|seed| Samples::new(graph, draft, seed)),
             decisive: decisive_classes(draft),
             values: Map::default(),
@@ -87,16 +89,16 @@ impl<'n> Original<'n> {
     fn fuse(&mut self) {
         let net = &mut self.net;
         for cell in net.live_in_order() {
-            let CellInfo { formula: Formula::Sum([a, b]), ring, cost, .. } = net.cells[cell] else { continue };
+            let CellInfo { formula: Formula::Sum([a, b]), cost, .. } = net.cells[cell] else { continue };
             let fused = |(product, addend): (Signed, Signed)| match net.cells[product.cell] {
                 CellInfo { formula: Formula::Product([x, y]), readers: 1, cost: saved, .. } => {
-                    Some(net.describe(ring, Formula::Fused([x.times(product.negated), y, addend])))
-                        .filter(|new| new.cost < cost + saved)
+                    let formula = Formula::Fused([x.times(product.negated), y, addend]);
+                    Some((formula, net.cost_of(cell, formula))).filter(|new| new.1 < cost + saved)
                 }
                 _ => None,
             };
-            if let Some(new) = [(a, b), (b, a)].into_iter().find_map(fused) {
-                net.redefine(cell, new.formula, new.cost);
+            if let Some((formula, cost)) = [(a, b), (b, a)].into_iter().find_map(fused) {
+                net.redefine(cell, formula, cost);
             }
         }
     }
@@ -144,6 +146,7 @@ impl Importer<'_, '_> {
                 print,
                 uniformity: facts.uniformity,
                 ready,
+                life: self.draft.lives[&class],
                 class: Some(class),
                 ..self.original.net.describe(ring, Formula::Atom)
             };
@@ -169,7 +172,11 @@ impl Importer<'_, '_> {
             (op, Some(&b)) => Formula::Sum([a, self.operand(b, ring).times(op == Some(Op::Isub))]),
             (_, None) => return self.values.insert((class, ring), -a).is_none(),
         };
-        let info = CellInfo { class: Some(class), ..self.original.net.describe(ring, formula) };
+        let info = CellInfo {
+            life: self.draft.lives[&class],
+            class: Some(class),
+            ..self.original.net.describe(ring, formula)
+        };
         let traces = self.traces(ring, formula);
         let value = match self.original.net.find(ring, info.print) {
             None => self.insert(info, traces),

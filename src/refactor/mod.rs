@@ -16,7 +16,7 @@ mod polynomial;
 mod prices;
 mod samples;
 
-pub use prices::{OperationPrices, Prices, RingPrices};
+pub use prices::{Holding, OperationPrices, Prices, RingPrices};
 pub(crate) use samples::sample_input;
 
 use crate::egraph::{Class, Graph};

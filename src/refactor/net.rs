@@ -5,6 +5,7 @@ use std::ops::Neg;
 use smallvec::SmallVec;
 
 use super::Prices;
+use super::draft::Life;
 use super::number::{Number, Print};
 use crate::Map;
 use crate::egraph::Class;
@@ -90,6 +91,8 @@ pub(super) struct CellInfo {
     pub uniformity: Uniformity,
     /// A point from which it can be computed.
     pub ready: Point,
+    /// Where the input program has it. A new cell is made as soon as its operands are, and is not meant to last.
+    pub life: Life,
     pub cost: f32,
     /// How many live formulas and other operations read it. It is live while any do.
     pub readers: u32,
@@ -167,9 +170,28 @@ impl<'a> Net<'a> {
         let operands = formula.operands().iter().map(|operand| &self.cells[operand.cell]);
         let (uniformity, ready) = operands
             .fold((Uniformity::Draw, Point(0)), |most, cell| (most.0.max(cell.uniformity), most.1.max(cell.ready)));
+        let born = formula.operands().iter().map(|operand| self.cells[operand.cell].life.born).max().unwrap_or(0);
         let depth = self.skeleton.blocks[self.skeleton.points[ready].block].loop_depth;
-        let cost = self.price(ring, formula) * self.loop_weight.powi(depth.into());
-        CellInfo { formula, ring, print, uniformity, ready, cost, readers: 0, class: None }
+        let cost = self.price(ring, formula) * self.loop_weight.powi(depth.into()) + self.holding(formula, born);
+        let life = Life { born, last_read: born };
+        CellInfo { formula, ring, print, uniformity, ready, life, cost, readers: 0, class: None }
+    }
+
+    /// What a cell would cost under another formula.
+    pub fn cost_of(&self, cell: Cell, formula: Formula) -> f32 {
+        let (old, new) = (&self.cells[cell], self.describe(self.cells[cell].ring, formula));
+        new.cost - self.holding(formula, new.life.born) + self.holding(formula, old.life.born)
+    }
+
+    /// The price of reading operands outside their lives. Without it, moves that save nothing would shuffle the terms
+    /// of a long sum, which then all need registers at once.
+    fn holding(&self, formula: Formula, at: u32) -> f32 {
+        let held = formula.operands().iter().map(|operand| &self.cells[operand.cell]);
+        let distance = |cell: &CellInfo| at.saturating_sub(cell.life.last_read).max(cell.life.born.saturating_sub(at));
+        let excess = held
+            .filter(|cell| cell.uniformity != Uniformity::Draw)
+            .map(|cell| distance(cell).saturating_sub(self.prices.holding.free));
+        self.prices.holding.price * excess.sum::<u32>() as f32
     }
 
     /// Adds a cell whose value no other has.

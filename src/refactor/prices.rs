@@ -11,6 +11,17 @@ pub struct Prices {
     pub float: RingPrices,
     /// For 32-bit integers.
     pub integer: RingPrices,
+    /// For keeping a value in a register.
+    pub holding: Holding,
+}
+
+/// What it costs to read a value before the input program makes it, or after that has last read it.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Holding {
+    /// The distance, in values of the input program, that costs nothing.
+    pub free: u32,
+    /// The price of each value beyond that.
+    pub price: f32,
 }
 
 /// The prices of one kind of number.

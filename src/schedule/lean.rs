@@ -8,12 +8,16 @@ use super::dag::{Dag, Load, Node};
 use super::frontier::Frontier;
 use crate::index::{Table, post_order};
 
-/// The order of lowest pressure among a few, judged by the first file. `None` if the block cannot be reordered.
-pub(super) fn order(dag: &Dag, capacity: Load) -> Option<Vec<Node>> {
+/// Of a few orders, the one that is least over `unspilled`, and then the lowest in the first file. `None` if the block
+/// cannot be reordered.
+pub(super) fn order(dag: &Dag, capacity: Load, unspilled: Load) -> Option<Vec<Node>> {
     let given: Table<Node, u32> = dag.nodes.ids().map(|node| node.0).collect();
     let ranks = [given, on_demand(dag, |node| u32::from(!dag.nodes[node].before.is_empty())), sethi_ullman(dag)];
     let orders = ranks.iter().flat_map(|rank| [false, true].map(|eager| follow(dag, capacity, rank, eager))).flatten();
-    orders.min_by_key(|order| dag.peak(order).0[0])
+    orders.min_by_key(|order| {
+        let peak = dag.peak(order);
+        (peak.excess(unspilled), peak.0[0])
+    })
 }
 
 /// The order that the block came in, but for what frees registers.

@@ -57,9 +57,10 @@ pub fn schedule(skeleton: &Skeleton, backend: &dyn Backend, function: &mut Funct
         random: fastrand::Rng::with_seed(settings.seed),
         settings,
     };
+    let (_, unspilled) = limit(registers, Load([i16::MAX; dag::MOST_FILES]), settings);
     let lean = |block| {
         let dag = Dag::new(backend, function, &liveness, block, &mates);
-        lean::order(&dag, scheduler.capacity).map(|base| Block { id: block, dag, base })
+        lean::order(&dag, scheduler.capacity, unspilled).map(|base| Block { id: block, dag, base })
     };
     let mut blocks: Vec<Block> = function.blocks.ids().filter_map(lean).collect();
     scheduler.make_room(registers, &mut blocks);

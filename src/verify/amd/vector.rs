@@ -74,7 +74,7 @@ struct Results {
     low: Row,
     /// The high dword of a 64-bit result.
     high: Row,
-/// The lane mask.
+    /// The lane mask.
     mask: Word,
 }
 
@@ -188,7 +188,8 @@ impl Wave<'_> {
                 let double = vector.result == Type::F64 || sources[0].ty == Type::F64;
                 for lane in Lanes(lanes) {
                     if double {
-                        [results.low[lane], results.high[lane]] = unit.compute_double(fetched.lane(lane));} else {
+                        [results.low[lane], results.high[lane]] = unit.compute_double(fetched.lane(lane));
+                    } else {
                         results.low[lane] = unit.compute(fetched.lane(lane));
                     }
                 }
@@ -208,7 +209,8 @@ impl Wave<'_> {
                     let (value, bit) = integer::compute(vector, types, cells, carry, lane as u32);
                     results.low[lane] = value.cell(&cells[..3]);
                     if wide {
-                        results.high[lane] = (value >> 32).cell(&cells[..3]);}
+                        results.high[lane] = (value >> 32).cell(&cells[..3]);
+                    }
                     if writes_mask {
                         results.mask = results.mask | bit.low(1, false) << lane as u32;
                     }
