@@ -5,12 +5,12 @@
   (iadd (iadd (ishl a 3) 4) (iadd (ishl a 3) b)))
 
 ; A common factor.
-(kernel factor (divergent f32 s a b x y)
-  (fadd (fmul (fmul s a) x) (fmul (fmul s b) y)))
+(kernel factor (divergent f32 s t a b c d)
+  (fmul (fmul a s) t) (fmul (fmul b s) t) (fmul (fmul c s) t) (fmul (fmul d s) t))
 
 ; The same may not be rearranged when it is exact.
-(kernel no-factor (divergent f32 s a b x y)
-  (exact (fadd (fmul (fmul s a) x) (fmul (fmul s b) y))))
+(kernel no-factor (divergent f32 s t a b c d)
+  (exact (fmul (fmul a s) t)) (exact (fmul (fmul b s) t)) (exact (fmul (fmul c s) t)) (exact (fmul (fmul d s) t)))
 
 ; On AMD a derivative's lane move folds into the subtraction, as DPP.
 (kernel slope (divergent f32 x)

@@ -54,6 +54,7 @@ pub const FIGURES: &[Figure] = &[
     minor("preamble", "Preamble inst", Some(Adreno)),
     Figure { rises: true, ..minor("markers", "Markers", Some(Adreno)) },
     minor("vacancy", "Vacancy", Some(Adreno)),
+    minor("exposure", "Exposure", None),
     minor("cat0", "cat0", Some(Adreno)),
     minor("cat1", "cat1", Some(Adreno)),
     minor("cat2", "cat2", Some(Adreno)),

@@ -115,6 +115,7 @@ impl Budgets {
         let scaled =
             |count: u32| (count as usize * PROPORTIONAL.end()).div_ceil(values.max(*PROPORTIONAL.end())) as u32;
         Self {
+            extractions: self.extractions.min(scaled(2 * self.extractions as u32) as usize),
             moves: scaled(self.moves),
             schedules: scaled(self.schedules).max(self.schedules.min(FEWEST_SCHEDULES)),
             shifts: scaled(self.shifts),

@@ -6,7 +6,7 @@ use super::budgets::Budgets;
 use super::search::{Candidate, Search};
 use crate::Result;
 use crate::mir::Function;
-use crate::regalloc::allocate;
+use crate::regalloc::{Allocation, allocate};
 use crate::schedule::{Scheduling, schedule};
 
 /// The shares of the registers that scheduling leaves free, in the order that they are tried.
@@ -17,9 +17,9 @@ struct Built<'c> {
     candidate: &'c Candidate,
     function: Function,
     rating: f64,
-    /// The units of the first register file that scheduling aimed for, and those that allocation used.
+    /// The units of the first register file that scheduling aimed for.
     planned: u16,
-    used: u16,
+    used: Allocation,
 }
 
 fn better<'c>(a: Built<'c>, b: Built<'c>) -> Built<'c> {
@@ -35,7 +35,7 @@ impl Search<'_> {
         let mut allowed = leader.planned;
         for &relax in budgets.relaxations {
             let Some(roomier) = self.back_end(leader.candidate, relax, budgets, best) else { break };
-            let wants_more = roomier.used > std::mem::replace(&mut allowed, roomier.planned);
+            let wants_more = roomier.used.units > std::mem::replace(&mut allowed, roomier.planned);
             leader = better(leader, roomier);
             if !wants_more {
                 break;
@@ -51,7 +51,7 @@ impl Search<'_> {
     }
 
     /// Schedules, allocates and encodes an extraction, `relax` levels below its best occupancy. While allocation
-    /// misses the level that scheduling aimed for, it is left more room.
+    /// spills or misses the level that scheduling aimed for, it is left more room.
     fn back_end<'c>(
         &self,
         candidate: &'c Candidate,
@@ -65,7 +65,7 @@ impl Search<'_> {
             match self.finish(candidate, settings, budgets) {
                 Ok((built, compiled)) => {
                     best.offer(built.rating, compiled, &candidate.extraction);
-                    let as_planned = built.used <= built.planned;
+                    let as_planned = built.used.units <= built.planned && !built.used.spilled;
                     all.push(built);
                     if as_planned {
                         break;
@@ -89,7 +89,7 @@ impl Search<'_> {
         self.dump("schedule", &function);
         let used = allocate(skeleton, backend.registers(), &mut function, budgets.assignments)?;
         self.dump("regalloc", &function);
-        log::debug!("{settings:?} aimed for {planned} units and got {used}");
+        log::debug!("{settings:?} aimed for {planned} units and got {used:?}");
         let compiled = backend.finish(skeleton, &function)?;
         Ok((Built { candidate, function, rating: self.compiler.rate(&compiled.figures), planned, used }, compiled))
     }

@@ -22,21 +22,29 @@ use crate::{Error, Result};
 /// How many rounds of spilling may pass before allocation gives up.
 const SPILL_ROUNDS: u16 = 24;
 
+/// How an allocation went.
+#[derive(Clone, Copy, Debug)]
+pub struct Allocation {
+    /// The units of the first file that its level of occupancy has.
+    pub units: u16,
+    /// Whether anything was spilled.
+    pub spilled: bool,
+}
+
 /// Gives every register of a scheduled function its unit, and removes the copies that then do nothing.
 ///
-/// `tries` is how many orders of assignment are tried to reach the occupancy that the pressure allows. The result
-/// is the units of the first file that its level of occupancy has.
-pub fn allocate(skeleton: &Skeleton, registers: &Registers, function: &mut Function, tries: u32) -> Result<u16> {
+/// `tries` is how many orders of assignment are tried to reach the occupancy that the pressure allows.
+pub fn allocate(skeleton: &Skeleton, registers: &Registers, function: &mut Function, tries: u32) -> Result<Allocation> {
     let mut spiller = spill::Spiller::default();
     for round in 0..SPILL_ROUNDS {
         let mut constrained = function.clone();
         constraints::isolate(skeleton, registers, &mut constrained, round == 0);
         let ranges = Ranges::new(skeleton, registers, &constrained);
         match colour(skeleton, registers, &mut constrained, &ranges, tries) {
-            Ok(step) => {
+            Ok(units) => {
                 remove_idle_copies(registers, &mut constrained);
                 *function = constrained;
-                return Ok(step);
+                return Ok(Allocation { units, spilled: round > 0 });
             }
             Err(file) => spiller.relieve(skeleton, registers, function, file)?,
         }

@@ -43,7 +43,7 @@ const WITHIN_REACH: f32 = 1.15;
 const PLAIN_TRIES: u32 = 4;
 /// The one among them that starts from the order of the NIR, in which loads mostly come early.
 const GIVEN_TRY: u32 = 3;
-/// The share of a scalar file that is always left free. Vectors and alignment waste much of it.
+/// The share of a scalar file that is always left free. Vectors and alignment waste much of it, so a margin counts twice.
 const SCALAR_MARGIN: f32 = 0.2;
 
 /// Reorders every block of a function, and returns the units of the first file that it means to stay within.
@@ -159,7 +159,7 @@ fn limit(registers: &Registers, peak: Load, settings: Scheduling) -> (u16, Load)
     for (id, file) in registers.files.entries().rev() {
         let (relax, margin) = match id {
             FileId(0) => (settings.relax, settings.margin),
-            _ => (0, if file.scarce { 0.0 } else { settings.margin.max(SCALAR_MARGIN) }),
+            _ => (0, if file.scarce { 0.0 } else { SCALAR_MARGIN + 2.0 * settings.margin }),
         };
         let mut steps = file.steps.iter().copied().filter(|&step| file.usable(step) as i16 >= peak.0[id.number()]);
         first = steps.nth(relax).unwrap_or(file.units);

@@ -127,9 +127,10 @@ fn the_example_kernels_compile_and_show_their_features() {
             let kernel = run["kernels"].as_array().unwrap().iter().find(|kernel| kernel["name"] == name).unwrap();
             kernel["body"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect::<Vec<_>>()
         };
-        // An Adreno instruction may repeat, and so do the work of two.
-        let operations = |name| body(name).iter().map(|line| 1 + usize::from(line.contains("(rpt1)"))).sum::<usize>();
-        assert!(operations("factor") == 3 && operations("no-factor") > 3, "{gpu}: {:?}", body("factor"));
+        // An Adreno instruction may repeat, and so do the work of several.
+        let repeats = |line: &&str| line.split_once("(rpt").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
+        let operations = |name| body(name).iter().map(|line| 1 + repeats(line)).sum::<usize>();
+        assert_eq!(["factor", "no-factor"].map(operations), [5, 8], "{gpu}: {:?}", body("factor"));
         if gpu == Gpu::A750 {
             assert_eq!(body("tint"), [""; 0]);
         } else {

@@ -34,8 +34,16 @@ pub fn large(gpu: Gpu) -> Vec<PathBuf> {
     shared().map_or(Vec::new(), |shared| captures_in(&shared.join("large").join(gpu.name())))
 }
 
+/// The captures of the example shaders for a target.
+pub fn examples(gpu: Gpu) -> Vec<PathBuf> {
+    in_checkout("examples", gpu)
+}
+
 /// The project's own captures for a target: the examples, and the shaders that cover whole families of operations.
 pub fn own(gpu: Gpu) -> Vec<PathBuf> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    ["examples", "tests/shaders"].iter().flat_map(|folder| captures_in(&root.join(folder).join(gpu.name()))).collect()
+    [examples(gpu), in_checkout("tests/shaders", gpu)].concat()
+}
+
+fn in_checkout(folder: &str, gpu: Gpu) -> Vec<PathBuf> {
+    captures_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(gpu.name()))
 }

@@ -18,6 +18,7 @@ mod nir;
 mod pipeline;
 mod reports;
 mod runs;
+mod search;
 mod studies;
 mod support;
 mod sweeps;

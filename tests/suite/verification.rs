@@ -86,7 +86,7 @@ fn mesas_code_passes_for_the_whole_corpus() {
 #[test]
 fn a_sample_of_mutants_is_rejected() {
     for gpu in [Gpu::Navi21, Gpu::A750] {
-        let examples = corpus::own(gpu).into_iter().filter(|path| path.to_string_lossy().contains("examples"));
+        let examples = corpus::examples(gpu).into_iter();
         assert_mutants_die(gpu.name(), examples.chain(fragments(gpu).into_iter().step_by(4)).collect(), 10);
     }
 }
@@ -185,9 +185,18 @@ fn assert_safe(gpu: Gpu, effort: Effort, paths: Vec<PathBuf>) {
 }
 
 #[test]
-#[ignore = "takes minutes"]
-fn default_floats_are_safe_for_the_fragment_shaders_of_the_corpus() {
-    [Gpu::Navi21, Gpu::A750].into_iter().for_each(|gpu| assert_safe(gpu, Effort::Default, fragments(gpu)));
+fn default_floats_are_safe_for_the_examples() {
+    [Gpu::Navi21, Gpu::A750].into_iter().for_each(|gpu| assert_safe(gpu, Effort::Default, corpus::examples(gpu)));
+}
+
+#[test]
+fn a_sum_that_cancels_under_a_root_stays_as_written() {
+    let body = "(fsqrt (fsub (fmul (fadd a b) c) (fmul a c)))";
+    for gpu in Gpu::ALL {
+        let input = kernel(gpu, body);
+        let code = compiler(gpu, Effort::Quick).compile(&input).unwrap();
+        verify(&input, &code.binary, &code.launch, Options { exact: true, ..Options::default() }).unwrap();
+    }
 }
 
 #[test]

@@ -219,6 +219,7 @@ impl Stats {
             ("registers", self.registers),
             ("waves", self.waves),
             ("occupancy", self.occupancy),
+            ("exposure", self.instructions / self.occupancy.max(1)),
             ("vacancy", MOST_WAVES.saturating_sub(self.occupancy)),
         ];
         named.into_iter().chain(categories).map(|(name, value)| (name, value.into())).collect()

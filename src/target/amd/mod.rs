@@ -141,12 +141,14 @@ impl Isa for Amd {
 }
 
 fn figures_of(stats: &stats::Stats, chip: Chip) -> Figures {
+    let occupancy = stats::waves(chip, stats.vgprs, 0);
     let figures = [
         ("instructions", stats.instructions),
         ("code_size", stats.code_size),
         ("vgprs", stats.vgprs),
         ("sgprs", stats.sgprs),
-        ("occupancy", stats::waves(chip, stats.vgprs, 0)),
+        ("occupancy", occupancy),
+        ("exposure", stats.instructions / occupancy.max(1)),
         ("waves", stats.waves),
         ("copies", stats.copies),
         ("branches", stats.branches),
