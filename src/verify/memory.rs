@@ -41,6 +41,14 @@ pub struct Texel {
 }
 
 impl Texel {
+    /// A converted vertex attribute is a texel of its buffer, at its element's index, its byte offset and its kind.
+    /// Given the bits of a format's first channel and its numeric type, these are the bytes before a channel, the kind,
+    /// and the component. Channels of whole bytes are each a texel, so that they can be fetched apart.
+    pub fn attribute(bits: u32, numeric: u32, channel: u32) -> (u32, u32, u32) {
+        let kind = bits << 8 | numeric;
+        if matches!(bits, 8 | 16 | 32) { (channel * bits / 8, kind, 0) } else { (0, kind, channel) }
+    }
+
     /// Where a component lies in [`Space::Image`]. A 16-bit access takes the first two bytes there.
     pub fn address(&self, component: u32) -> u64 {
         hash(0, self) << 4 | u64::from(4 * component)

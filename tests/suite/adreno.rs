@@ -99,7 +99,9 @@ fn an_aliased_output_costs_no_instruction() {
 fn the_preamble_takes_uniform_work() {
     let [on, off] = [true, false].map(|on| compile("alu-f32-uniform.comp", &[("preamble", on)]));
     assert!(on.figures["instructions"] < off.figures["instructions"]);
-    assert!(on.assembly.contains("@earlypreamble"));
+    // That preamble reads a storage buffer, which takes a general register. One that reads uniforms alone runs early.
+    assert!(!on.assembly.contains("@earlypreamble"));
+    assert!(compile("lighting.frag", &[]).assembly.contains("@earlypreamble"));
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn no_damaged_capture_causes_a_panic() {
             let mut rng = fastrand::Rng::with_seed(seed);
             let path = &paths[rng.usize(..paths.len())];
             let (text, how) = damage(&std::fs::read_to_string(path).unwrap(), &mut rng);
-            let run = || pipeline::check(&compiler, gpu, &text);
+            let run = || pipeline::check_briefly(&compiler, gpu, &text);
             catch_unwind(AssertUnwindSafe(run)).err().map(|_| format!("{} with {how}", path.display()))
         };
         panics.par_extend((0..count).into_par_iter().filter_map(attempt));

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::format::Format;
 use super::hazards::Event;
 use super::isa::{Access, Buffer, FLAT_SCRATCH, Flat, Part, ScalarLoad, Segment, Source};
 use super::port::{Group, Location, Port, bounded};
@@ -146,7 +147,19 @@ impl Wave<'_> {
             }
             _ => None,
         };
+        let format = buffer.format.map(|field| Format::decode(field, self.gfx9)).transpose()?;
+        if let (Some(format), Access::Format { components, .. }) = (format, buffer.transfer.access) {
+            if components > format.channels {
+                return Err(illegal("the format has fewer channels than the instruction"));
+            }
+            if !self.gfx9 && !buffer.offset.is_multiple_of(format.size()) {
+                return Err(illegal("a typed access is not aligned to its element"));
+            }
+        }
         let locate = |lane: usize, index: u8| match (texels, target.at(indices[lane], sum(&[base, offsets[lane]]))) {
+            (_, Location::At(Space::Buffer(resource), address)) if format.is_some() => {
+                Location::At(Space::Image(resource), format.map_or(0, |format| format.locate(address, index)))
+            }
             (Some(image), Location::At(_, address)) => {
                 let texel = Texel { coords: [(address >> 32) as u32, address as u32, 0], ..Texel::default() };
                 Location::At(Space::Image(image), texel.address(index.into()))

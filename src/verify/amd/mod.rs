@@ -8,6 +8,7 @@ mod counters;
 mod crosslane;
 mod export;
 mod float;
+mod format;
 mod hazards;
 mod image;
 mod integer;

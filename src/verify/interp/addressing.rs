@@ -4,7 +4,7 @@ use super::code::*;
 use super::flatten::{Flattener, shape};
 use crate::nir::{self, Def, Intrinsic};
 use crate::ops::{self, Op};
-use crate::verify::{Dim, Shape};
+use crate::verify::{Dim, Shape, Texel};
 use crate::{Error, Result};
 
 /// Where an intrinsic reads or writes: the access and its operands.
@@ -44,6 +44,7 @@ impl Flattener<'_> {
                 };
                 self.push(Kind::MapConsts { access, base, count }, &args, &[]);
             }
+            ("load_typed_buffer_amd", Some(def)) => self.attribute(it, def)?,
             ("load_shared2_amd", Some(def)) if def.components == 2 => {
                 let results = self.get(def);
                 for ((access, args), result) in self.pair(it, 0, def.bits)?.into_iter().zip(results) {
@@ -91,6 +92,32 @@ impl Flattener<'_> {
                 16 => self.alu(Op::F2f16, &[word]),
                 _ => word,
             });
+        }
+        self.define(def, results)
+    }
+
+    /// A vertex attribute that the hardware converts. Like a texel, its value is not worked out from bytes.
+    fn attribute(&mut self, it: &Intrinsic, def: Def) -> Result<()> {
+        let format = it.text("format")?.to_lowercase();
+        let types = ["_unorm", "_snorm", "_uscaled", "_sscaled", "_uint", "_sint", "_snorm_ogl", "_float"];
+        let numeric = (0..).zip(types).find(|(_, suffix)| format.ends_with(suffix));
+        let bits = format.split(char::is_alphabetic).nth(1).and_then(|bits| bits.trim_end_matches('_').parse().ok());
+        let (Some((numeric, _)), Some(bits @ ..=32), 16 | 32) = (numeric, bits, def.bits) else {
+            return Err(Error::new(format!("the interpreter does not support the format `{format}`")));
+        };
+        let offsets = [self.scalar(it, 1)?, self.scalar(it, 2)?];
+        let (start, index) = (self.alu(Op::Iadd, &offsets), self.scalar(it, 3)?);
+        let region = Region::Image(Shape { dim: Dim::Raw, coords: 1, array: false, integer: true });
+        let mut results = Values::new();
+        for channel in 0..def.components.into() {
+            let (skipped, kind, component) = Texel::attribute(bits, numeric, channel);
+            let coords =
+                [index, self.alu_with(Op::Iadd, start, it.uint("base")?.wrapping_add(skipped)), self.word(kind)];
+            let (handle, mut args) = self.handle(it.src(0)?, Handle::Bound);
+            args.extend(self.texel(&coords, None, None));
+            let texel: Values = (0..=component).map(|_| self.fresh(def.bits)).collect();
+            self.push(Kind::Load(Access { region, handle, offset: 0, align: 1 }), &args, &texel);
+            results.extend(texel.last().copied());
         }
         self.define(def, results)
     }

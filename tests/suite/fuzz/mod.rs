@@ -10,6 +10,7 @@ mod writer;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use quickcheck::{Arbitrary, Gen};
 use rayon::prelude::*;
@@ -17,6 +18,7 @@ use shirr::capture::{Capture, Gpu};
 use shirr::compile::Effort;
 use shirr::nir::{InstrKind, Scalar};
 use shirr::ops::Op;
+use shirr::verify::Report;
 
 use crate::{corpus, pipeline};
 use program::Program;
@@ -87,8 +89,14 @@ fn fuzz(gpu: Gpu) {
     let compilers = efforts.map(|effort| pipeline::compiler(gpu, effort));
     // Most programs go through the algebraic rules, and the rest show the back end what those would fold away.
     let pick = |seed: u64| usize::from(!seed.is_multiple_of(4));
+    let (run, all) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let count = |report: Report| {
+        run.fetch_add(report.instructions_run, Ordering::Relaxed);
+        all.fetch_add(report.instructions, Ordering::Relaxed);
+    };
     let failure = |seed: u64, program: &Program| {
-        let check = || pipeline::check(&compilers[pick(seed)], gpu, &writer::write(program, gpu, &forms));
+        let check =
+            || pipeline::check_briefly(&compilers[pick(seed)], gpu, &writer::write(program, gpu, &forms)).map(count);
         catch_unwind(AssertUnwindSafe(check)).map_or(Some("a panic".into()), |result| result.err().map(|e| e.message))
     };
     let failures: Vec<_> =
@@ -114,6 +122,9 @@ fn fuzz(gpu: Gpu) {
         failures.len(),
         seeds()
     );
+    let (run, all) = (run.into_inner(), all.into_inner());
+    println!("{gpu}: programs {:?} pass, and {run} of their {all} instructions ran", seeds());
+    assert!(10 * run >= 9 * all);
 }
 
 #[test]

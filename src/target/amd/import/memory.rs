@@ -4,6 +4,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::attributes::Format;
 use super::words::{self, Piece};
 use super::{Manner, Reader, plus, result, sized_source, source};
 use crate::ir::{Builder, Call, Uniformity, ValueId, Values};
@@ -126,6 +127,7 @@ impl Reader<'_> {
         };
         Ok(Some(match () {
             _ if intrinsic.lists("access", "uses-format-amd") => self.formatted(&access, def, b)?,
+            _ if kind == Some("typed_buffer_amd") => self.attribute(&access, result(intrinsic, def)?, b)?,
             _ if stores => self.store(&access, b)?,
             _ if atomic => self.atomic(&access, result(intrinsic, def)?, b)?,
             _ => self.load(&access, result(intrinsic, def)?, b)?,
@@ -174,7 +176,7 @@ impl Reader<'_> {
                 };
                 (space, bytes)
             }
-            "buffer_amd" => {
+            "buffer_amd" | "typed_buffer_amd" => {
                 let descriptor = self.uniform_words(intrinsic.src(first)?, 4, b)?;
                 let (offset, bytes) = self.split(intrinsic, first + 1, b)?;
                 let [scalar, index] =
@@ -416,13 +418,7 @@ impl Reader<'_> {
         let vector = def.map_or_else(|| access.intrinsic.src(0), Ok)?;
         let count = def.map_or(vector.components.into(), |def| 32 - self.read_mask(def).leading_zeros()).max(1);
         let channels = if vector.bits == 64 { 2 * count } else { count }.min(4);
-        let registers = if vector.bits == 16 { channels.div_ceil(2) } else { channels };
-        let name = format!(
-            "buffer_{}_format_{}{}",
-            def.map_or("store", |_| "load"),
-            if vector.bits == 16 { "d16_" } else { "" },
-            &"xyzw"[..channels as usize]
-        );
+        let (name, registers) = formatted_access(def.map_or("buffer_store", |_| "buffer_load"), vector.bits, channels);
         let (mut template, mut args) = self.placed(access, &name, 0, def.map_or(0, |_| registers), b)?;
         let Some(def) = def else {
             let components = b.get(vector.id)?;
@@ -432,6 +428,27 @@ impl Reader<'_> {
         };
         let loaded = self.inst(template, Manner::load(def), &args, b);
         Ok(words::unpacked(b, &loaded, def.bits, def.components.into()))
+    }
+
+    /// A vertex attribute in a format that the instruction names.
+    fn attribute(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
+        let name = access.intrinsic.text("format")?;
+        let (format, mut components) = (Format::parse(name)?, Values::new());
+        while let (done, wanted @ 1..) = (components.len() as u32, u32::from(def.components) - components.len() as u32)
+        {
+            let skipped = done * format.stride();
+            let align =
+                1 << (alignment(access.intrinsic, skipped)? | access.bytes.wrapping_add(skipped)).trailing_zeros();
+            let fetch = format.fetch(self.chip, wanted, align).filter(|_| matches!(def.bits, 16 | 32));
+            let fetch =
+                fetch.ok_or_else(|| Error::new(format!("unsupported {}-bit load of the format `{name}`", def.bits)))?;
+            let (mnemonic, registers) = formatted_access("tbuffer_load", def.bits, fetch.channels);
+            let (mut template, args) = self.placed(access, &mnemonic, skipped, registers, b)?;
+            template.shape = template.shape.with(Mod::DataFormat, fetch.number);
+            let loaded = self.inst(template, Manner::load(def), &args, b);
+            components.extend(words::unpacked(b, &loaded, def.bits, fetch.channels));
+        }
+        Ok(components)
     }
 
     fn atomic(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
@@ -569,4 +586,10 @@ pub fn atomic_name(intrinsic: &Intrinsic) -> Result<&str> {
         name @ ("inc_wrap" | "dec_wrap") => &name[..3],
         name => name.strip_prefix('i').unwrap_or(name),
     })
+}
+
+/// The mnemonic of an access that converts some channels, and the registers that they take.
+fn formatted_access(stem: &str, bits: u8, channels: u32) -> (String, u32) {
+    let (size, registers) = if bits == 16 { ("d16_", channels.div_ceil(2)) } else { ("", channels) };
+    (format!("{stem}_format_{size}{}", &"xyzw"[..channels as usize]), registers)
 }

@@ -1,5 +1,6 @@
 //! NIR's intrinsics and texture operations, as calls whose payloads say what code they become.
 
+mod attributes;
 mod image;
 mod lanes;
 mod memory;
