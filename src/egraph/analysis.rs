@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::journal::Journal;
 use super::{Class, FloatRange, KnownBits, Node};
 use crate::index::Table;
-use crate::ir::{CallId, CallSite, Kind, PhiId, Point, Uniformity, fold};
+use crate::ir::{CallId, CallSite, Kind, PhiId, Point, Uniformity, fold, is_foldable};
 
 /// The reason of a union with the constant that the analysis has found a class to be.
 pub(super) const FOLD: &str = "fold-constant";
@@ -71,10 +71,10 @@ impl Analysis {
                 let integer = KnownBits::at_most(if node.bits == 0 { 32 } else { node.bits }, site.call.most);
                 return Facts { uniformity, integer, ready: site.point.unwrap_or(ready), ..plain };
             }
-            Kind::Alu(op, _) => {
+            Kind::Alu(op, flags) => {
                 let constants: Option<SmallVec<[_; 4]>> =
                     args.iter().map(|arg| Some((arg.bits, arg.constant?))).collect();
-                if let Some(constants) = constants {
+                if let Some(constants) = constants.filter(|all| is_foldable(op, flags, node.bits, all)) {
                     return Facts::of_constant(node.bits, fold(op, node.bits, &constants));
                 }
                 let square = node.args.len() >= 2 && node.args[0] == node.args[1];

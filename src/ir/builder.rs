@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     Block, BlockId, Call, CallId, CallSite, Exit, Kind, Origin, Phi, Placement, Point, PointInfo, Program, Spread,
-    Uniformity, Value, ValueId, fold,
+    Uniformity, Value, ValueId, fold, is_foldable,
 };
 use crate::index::Table;
 use crate::ops::{Flags, Op};
@@ -168,7 +168,7 @@ impl Builder {
         let unsized_operand = op.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none());
         let bits = op.output().width(unsized_operand.map_or(32, |(_, &arg)| self.bits(arg)));
         let constant = |&arg| Some((self.bits(arg), self.constant_of(arg)? as u32));
-        match args.iter().map(constant).collect::<Option<Vec<_>>>() {
+        match args.iter().map(constant).collect::<Option<Vec<_>>>().filter(|all| is_foldable(op, flags, bits, all)) {
             Some(constants) => self.constant(bits, fold(op, bits, &constants).into()),
             None => self.share(Kind::alu(op, flags), bits, args),
         }

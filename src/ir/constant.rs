@@ -3,13 +3,25 @@
 use smallvec::SmallVec;
 
 use crate::egraph::mask;
-use crate::ops::Op;
+use crate::ops::{Flags, FloatMode, Op};
 
 /// The result, `bits` wide, of an operation on constants that are given with their widths.
 pub fn fold(op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
+    fold_in(FloatMode::DEFAULT, op, bits, args)
+}
+
+/// Whether folding gives what the hardware would. An exact operation rounds as the shader's float mode says, and a
+/// conversion as the GPU prefers, so these fold only if the direction does not matter.
+pub fn is_foldable(op: Op, flags: Flags, bits: u8, args: &[(u8, u32)]) -> bool {
+    let converts = matches!(op, Op::F2f16 | Op::I2f16 | Op::U2f16 | Op::I2f32 | Op::U2f32);
+    let toward_zero = FloatMode::DEFAULT.toward_zero(16).toward_zero(32);
+    !(converts || op.is_float() && flags.intersects(Flags::EXACT)) || fold_in(toward_zero, op, bits, args) == fold(op, bits, args)
+}
+
+fn fold_in(mode: FloatMode, op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
     let unsized_operand = op.inputs().iter().zip(args).find(|(input, _)| input.bits.is_none());
     let values: SmallVec<[u64; 4]> = args.iter().map(|arg| u64::from(arg.1)).collect();
-    op.eval(unsized_operand.map_or(bits, |(_, arg)| arg.0), &values) as u32 & mask(bits)
+    op.eval_in(mode, unsized_operand.map_or(bits, |(_, arg)| arg.0), &values) as u32 & mask(bits)
 }
 
 /// A constant read as a float, if its width is that of one.

@@ -6,7 +6,7 @@ use super::matcher::Match;
 use super::pattern::{Head, Pattern, Term};
 use super::sizing::Sizing;
 use crate::egraph::{Class, Facts, Graph, Node};
-use crate::ir::{Kind, float_value, fold};
+use crate::ir::{Kind, float_value, fold, is_foldable};
 use crate::ops::{self, Flags, Op};
 
 /// Reads patterns under a match.
@@ -62,10 +62,11 @@ impl Instance<'_> {
                     places.map(|(arg, wanted)| self.add(graph, arg, wanted, 0)).collect::<Option<_>>()?;
                 let values =
                     args.iter().map(|&arg| graph.latest_facts(arg)).map(|facts| Some((facts.bits, facts.constant?)));
-                match (head, values.collect::<Option<SmallVec<[_; 4]>>>()) {
-                    (Head::Alu(op), Some(values)) => constant(fold_in_range(*op, bits, &values)?),
-                    // A float operation that replaces others gets no permission that nobody gave.
-                    _ => Node { kind: head.kind(self.found.flags.unwrap_or(Flags::ALL)), bits, mixture, args },
+                // A float operation that replaces others gets no permission that nobody gave.
+let flags = self.found.flags.unwrap_or(Flags::ALL);
+match (head, values.collect::<Option<SmallVec<[_; 4]>>>()) {
+                    (Head::Alu(op), Some(values)) if is_foldable(*op, flags, bits, &values) => constant(fold_in_range(*op, bits, &values)?),
+                    _ => Node { kind: head.kind(flags), bits, mixture, args },
                 }
             }
         };

@@ -141,3 +141,15 @@ fn random_programs_verify_on_vega10() {
 fn random_programs_verify_on_a750() {
     fuzz(Gpu::A750);
 }
+
+#[test]
+fn programs_that_once_failed_verify() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/findings");
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let gpu: Gpu = path.file_name().unwrap().to_string_lossy().split('-').next().unwrap().parse().unwrap();
+        let text = shirr::text::read(&path).unwrap();
+        for effort in [Effort::None, Effort::Quick] {
+            pipeline::check(&pipeline::compiler(gpu, effort), gpu, &text).map_err(|error| error.in_file(&path)).unwrap();
+        }
+    }
+}
