@@ -5,7 +5,6 @@ use super::{Compiler, Opened};
 use crate::egraph::{Class, Graph};
 use crate::refactor::{Refactoring, refactor};
 use crate::rules::{Budget, Context, REFACTOR, RuleSet, Usage, Watch};
-use crate::{Error, Result};
 
 /// How many readers some classes have in one promising program.
 pub(super) type Hint = Vec<(Class, u32)>;
@@ -19,8 +18,8 @@ pub(super) struct Grower<'a> {
 }
 
 impl Grower<'_> {
-    /// Saturates and lowers the graph of the program. Only a fault of the rules is an error.
-    pub fn grow(&mut self, mut graph: Graph) -> Result<(Graph, Vec<Hint>)> {
+    /// Saturates and lowers the graph of the program.
+    pub fn grow(&mut self, mut graph: Graph) -> (Graph, Vec<Hint>) {
         let Compiler { rules, phases, .. } = self.compiler;
         let (values, mut hints) = (graph.size(), Vec::new());
         if phases.is_empty() {
@@ -37,10 +36,7 @@ impl Grower<'_> {
         self.saturate(&mut graph, &rules.lowering, Budgets::LOWERING);
         self.compiler.dump("lower", || graph.to_string());
         log::debug!("{values} values became {} nodes", graph.size());
-        match graph.contradiction() {
-            Some((a, b)) => Err(Error::new(format!("the rules make {a:#x} equal to {b:#x}, so one of them is wrong"))),
-            None => Ok((graph, hints)),
-        }
+        (graph, hints)
     }
 
     fn saturate(&mut self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {

@@ -172,8 +172,19 @@ impl Compiler {
     ) -> Result<(Graph, Result<Selected>)> {
         let (budgets, search) = self.searcher(opened, stage);
         watch.without.extend(&self.without);
-        let (graph, hints) = grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph)?;
-        let selected = search.select(View { program: &opened.0, graph: &graph }, &hints, budgets);
+        let (graph, hints) = grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph);
+        let selected = match graph.contradiction() {
+            None => search.select(View { program: &opened.0, graph: &graph }, &hints, budgets),
+            Some((a, b)) if self.options.float == FloatPolicy::Exact => {
+                return Err(Error::new(format!("the rules make {a:#x} equal to {b:#x}, so one of them is wrong")));
+            }
+            // Rules that may round or lose the sign of zero can do this without being wrong.
+            Some((a, b)) => {
+                let error = Error::new(format!("the rules make {a:#x} equal to {b:#x}, so this e-graph is not used"));
+                log::warn!("{error}");
+                Err(error)
+            }
+        };
         Ok((graph, selected))
     }
 

@@ -15,7 +15,8 @@ pub fn fold(op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
 pub fn is_foldable(op: Op, flags: Flags, bits: u8, args: &[(u8, u32)]) -> bool {
     let converts = matches!(op, Op::F2f16 | Op::I2f16 | Op::U2f16 | Op::I2f32 | Op::U2f32);
     let toward_zero = FloatMode::DEFAULT.toward_zero(16).toward_zero(32);
-    !(converts || op.is_float() && flags.intersects(Flags::EXACT)) || fold_in(toward_zero, op, bits, args) == fold(op, bits, args)
+    !(converts || op.is_float() && flags.intersects(Flags::EXACT))
+        || fold_in(toward_zero, op, bits, args) == fold(op, bits, args)
 }
 
 fn fold_in(mode: FloatMode, op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {

@@ -67,7 +67,7 @@ impl Spiller {
             }
         }
         if victims.is_empty() && mark == 0 || candidates.is_empty() && victims.is_empty() {
-            return Err(Error::new(format!("the shader needs more {} registers than there are", info.name)));
+            return Err(Error::new(format!("the shader needs more {} than there are", info.name)));
         }
         self.rewrite(registers, function, &victims);
         Ok(())

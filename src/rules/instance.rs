@@ -63,9 +63,11 @@ impl Instance<'_> {
                 let values =
                     args.iter().map(|&arg| graph.latest_facts(arg)).map(|facts| Some((facts.bits, facts.constant?)));
                 // A float operation that replaces others gets no permission that nobody gave.
-let flags = self.found.flags.unwrap_or(Flags::ALL);
-match (head, values.collect::<Option<SmallVec<[_; 4]>>>()) {
-                    (Head::Alu(op), Some(values)) if is_foldable(*op, flags, bits, &values) => constant(fold_in_range(*op, bits, &values)?),
+                let flags = self.found.flags.unwrap_or(Flags::ALL);
+                match (head, values.collect::<Option<SmallVec<[_; 4]>>>()) {
+                    (Head::Alu(op), Some(values)) if is_foldable(*op, flags, bits, &values) => {
+                        constant(fold_in_range(*op, bits, &values)?)
+                    }
                     _ => Node { kind: head.kind(flags), bits, mixture, args },
                 }
             }

@@ -76,8 +76,7 @@ fn arrangement(row: isa::Opcode, locations: &[Loc], modifiers: &[Mods], scalar: 
     const AS_GIVEN: [usize; 3] = [0, 1, 2];
     let from_file = |at: &&Loc| [loc::CONST, loc::FLOAT_CONST, loc::SHARED].contains(at);
     if row.category() != 3 {
-        let immediates = locations.iter().filter(|&&at| at == loc::IMMEDIATE).count();
-        return (immediates < 2 && (scalar || locations.iter().filter(from_file).count() < 2)).then_some(AS_GIVEN);
+        return (scalar || locations.iter().filter(from_file).count() < 2).then_some(AS_GIVEN);
     }
     let orders: &[[usize; 3]] = match row.name() {
         "sad.s32" | "sad.s16" => &[AS_GIVEN, [1, 0, 2], [0, 2, 1]],
@@ -112,14 +111,19 @@ impl Shader<'_> {
         &self,
         view: View,
         row: isa::Opcode,
+        shape: &Shape,
         index: usize,
-        class: Class,
         half: bool,
         unit: Unit,
     ) -> SmallVec<[Loc; 3]> {
+        let class = shape.operands[index].0;
         let facts = view.facts(class);
-        let index = if row.name() == "andg" { 0 } else { index };
-        if facts.constant.is_some_and(|bits| takes_immediate(row, index, half, bits)) {
+        let immediate = |index: usize| {
+            let place = if row.name() == "andg" { 0 } else { index };
+            view.constant(shape.operands[index].0).is_some_and(|bits| takes_immediate(row, place, half, bits))
+        };
+        // Only an instruction of three sources holds more than one immediate.
+        if immediate(index) && (row.category() == 3 || !(0..index).any(immediate)) {
             return smallvec![loc::IMMEDIATE];
         }
         let takes_const = !matches!(row.form(), Form::Shift | Form::Dot | Form::Special);
@@ -171,9 +175,8 @@ impl Shader<'_> {
                 places.push((Unit::Scalar, loc::SHARED, price * prices.scalar));
             }
             for (unit, at, price) in places {
-                let operands = shape.operands.iter().enumerate();
                 let choices: SmallVec<[_; 3]> =
-                    operands.map(|(index, of)| self.sources(view, row, index, of.0, half, unit)).collect();
+                    (0..shape.operands.len()).map(|index| self.sources(view, row, &shape, index, half, unit)).collect();
                 product(&choices, |locations| {
                     let tests = at == loc::PREDICATE && self.is_uniform_test(locations);
                     if arrangement(row, locations, &modifiers, unit != Unit::Vector || tests).is_none() {

@@ -42,8 +42,8 @@ pub mod class {
 
 /// The spilled VGPRs that an immediate offset reaches on both generations.
 const SLOTS: u16 = 512;
-/// The spilled SGPRs: enough to fill eight VGPRs in wave32.
-const LANES: u16 = 256;
+/// One VGPR in this many is kept back to hold spilled SGPRs.
+const SPILL_SHARE: u16 = 16;
 
 /// The fewest VGPRs that the halves of a wave can share.
 pub const SHARED_VGPRS: u16 = 8;
@@ -64,11 +64,6 @@ pub fn spill_base(chip: Chip) -> Reg {
     Reg::new(chip.generation.pick(101, 105), 1)
 }
 
-/// The VGPRs that are kept back for spilled SGPRs and for the two that the halves of a wave share.
-fn kept_back(chip: Chip) -> u16 {
-    LANES / chip.wave_size as u16 + chip.generation.pick(0, SHARED_VGPRS + 4)
-}
-
 /// The files and classes of a chip. A workgroup's waves must fit one compute unit, which may limit the VGPRs.
 /// A shader that `exports_early` must wait before it overwrites what it has exported, so it avoids reusing registers.
 /// If the objective `weighs_vgprs`, every second count of them is a level to aim for, whatever its occupancy.
@@ -77,7 +72,10 @@ pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool, weighs_vg
     let fewest_waves =
         workgroup_size.div_ceil(chip.wave_size).div_ceil(chip.generation.pick(4, 2)).clamp(1, most_waves);
     let allowed = |waves: u32| (file / waves / granule * granule).min(256) as u16;
-    let vgprs = allowed(fewest_waves) - kept_back(chip);
+    let for_spills = allowed(fewest_waves) / SPILL_SHARE;
+    let spilled = for_spills * chip.wave_size as u16;
+    // On GFX10 the halves of a wave share some more.
+    let vgprs = allowed(fewest_waves) - for_spills - chip.generation.pick(0, SHARED_VGPRS + 4);
     let mut steps: Vec<u16> = (fewest_waves..=most_waves).rev().map(|waves| allowed(waves).min(vgprs)).collect();
     steps.extend((2..vgprs).step_by(2).filter(|_| weighs_vgprs));
     steps.sort_unstable();
@@ -90,7 +88,7 @@ pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool, weighs_vg
     let scalar =
         file("SGPRs", vcc_end, File { reserved: std::iter::once(sgprs..Reg::VCC).collect(), ..File::default() });
     let scc = file("SCC", 1, File { scarce: true, ..File::default() });
-    let lanes = file("lanes for spilled SGPRs", LANES, File::default());
+    let lanes = file("lanes for spilled SGPRs", spilled, File::default());
     let slots = file("scratch words for spilled VGPRs", SLOTS, File { per_lane: true, ..File::default() });
     let plain = |name, file, size, limit| RegClass { name, file, size, limit, ..RegClass::default() };
     let classes = [
@@ -103,8 +101,8 @@ pub fn registers(chip: Chip, workgroup_size: u32, exports_early: bool, weighs_vg
         },
         plain("scc", scc, 1, 1),
         RegClass { whole_wave: true, ..plain("whole", vector, 1, vgprs) },
-        plain("lane", lanes, 1, LANES),
-        plain("lanes", lanes, chip.mask_size(), LANES),
+        plain("lane", lanes, 1, spilled),
+        plain("lanes", lanes, chip.mask_size(), spilled),
         plain("slot", slots, 1, SLOTS),
         RegClass { spill: Some(class::LANES), ..plain("saved", scalar, chip.mask_size(), sgprs) },
     ];

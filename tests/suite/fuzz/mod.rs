@@ -149,7 +149,9 @@ fn programs_that_once_failed_verify() {
         let gpu: Gpu = path.file_name().unwrap().to_string_lossy().split('-').next().unwrap().parse().unwrap();
         let text = shirr::text::read(&path).unwrap();
         for effort in [Effort::None, Effort::Quick] {
-            pipeline::check(&pipeline::compiler(gpu, effort), gpu, &text).map_err(|error| error.in_file(&path)).unwrap();
+            pipeline::check(&pipeline::compiler(gpu, effort), gpu, &text)
+                .map_err(|error| error.in_file(&path))
+                .unwrap();
         }
     }
 }

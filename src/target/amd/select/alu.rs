@@ -51,7 +51,9 @@ impl Shader<'_> {
             }
         };
         let mixes = self.chip.is_gfx10() && features.mixed_precision && can_mix(op);
-        let by_halves = read.widen || matches!(ty, Type::F16 | Type::I16 | Type::F16x2 | Type::I16x2);
+        // The ISA does not say what `op_sel` does to a dot product.
+        let by_halves =
+            (read.widen || matches!(ty, Type::F16 | Type::I16 | Type::F16x2 | Type::I16x2)) && !op.has_part("dot2");
         let selects = features.sdwa && op.has_encoding(Encoding::Sdwa, self.chip.generation);
 
         ((mixes || !read.widen) && (read.part.is_none() || selects || by_halves && read.part >= Some(4)))
