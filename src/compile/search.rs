@@ -75,11 +75,15 @@ impl Search<'_> {
         hints: &[Hint],
         budgets: Budgets,
     ) -> Result<(Vec<Solution>, Certified)> {
+        let searches = self.compiler.weights.extraction.search;
+        let budgets = if searches { budgets } else { Budgets { sweeps: 0, proof: 0, ..budgets } };
         let anneal = |run| self.extract(view, choices, hints.get(run % hints.len().max(1)), budgets, run as u64);
         let mut solutions = (0..budgets.extractions).map(anneal).collect::<Result<Vec<_>>>()?;
         let cheapest = solutions.iter_mut().min_by(|a, b| a.cost.total_cmp(&b.cost)).expect("every level extracts");
         let certified = extract::solve(&choices.problem, cheapest, budgets.proof);
-        cheapest.clone_from(&certified.solution);
+        if searches {
+            cheapest.clone_from(&certified.solution);
+        }
         Ok((solutions, certified))
     }
 

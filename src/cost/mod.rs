@@ -55,6 +55,8 @@ pub struct Weights {
 pub struct ExtractionWeights {
     /// What each enclosing loop multiplies a price by.
     pub loop_weight: f32,
+    /// Whether annealing and the exact extractor go on from the greedy extraction.
+    pub search: bool,
 }
 
 impl CostModel {

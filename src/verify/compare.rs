@@ -14,7 +14,7 @@ use super::{Cell, Outcome, Output, Precision, World};
 use crate::nir::Stage;
 
 /// The disturbed runs, in order. Repeats make it unlikely that every run happens to move a result too little.
-const DISTURBANCES: [(Disturbance, usize); 8] = [
+const DISTURBANCES: [(Disturbance, usize); 9] = [
     (Rounding(4.0), 3),
     (Wild, 2),
     (Rounding(4.0), 3),
@@ -23,6 +23,7 @@ const DISTURBANCES: [(Disturbance, usize); 8] = [
     (Wild, 8),
     (Rounding(32.0), 8),
     (Straying(4.0), 6),
+    (Wild, 12),
 ];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;
@@ -213,8 +214,9 @@ impl Expectation {
         let moved = place.read(&run.outcome);
         let changed = match (expected, moved) {
             (Some(expected), Some(moved)) => {
+                let number = |cell| part.value(cell).filter(|value| !value.is_nan());
                 !part.same(expected, moved, !difference.inexact)
-                    || part.value(expected) != part.value(moved) && disturbance != Wild
+                    || number(expected) != number(moved) && disturbance != Wild
             }
             // An address that rounding can change need not change in the same way twice.
             (None, None) => matches!(place, Place::Memory(..)) && reshaped(),

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use shirr::capture::{Capture, Gpu};
-use shirr::nir::{Node, Stage};
+use shirr::nir::Stage;
 use shirr::target::amd::isa::{
     self, Chip, Encoding, Format, Generation, Inst, Mod, Opcode, Operand, Program, Reg, Trait, Type,
 };
@@ -156,20 +156,12 @@ fn llvm_agrees_on_every_opcode() {
     }
 }
 
-fn loops(nodes: &[Node]) -> usize {
-    let within = |node: &Node| match node {
-        Node::Block(_) => 0,
-        Node::If(branch) => loops(&branch.then_body) + loops(&branch.else_body),
-        Node::Loop(repeat) => 1 + loops(&repeat.body),
-    };
-    nodes.iter().map(within).sum()
-}
-
 #[test]
 fn statistics_match_mesas() {
     for (gpu, generation) in TARGETS {
         let (mut ours, mut mesas) = ([0.0; 2], [0.0; 2]);
-        for (capture, program) in mesa_programs(gpu, generation) {
+        let corpus_size = corpus::captures(gpu).len();
+        for (nth, (capture, program)) in mesa_programs(gpu, generation).enumerate() {
             let shader = &capture.input.shader;
             let stats = stats::measure(
                 &program,
@@ -190,8 +182,8 @@ fn statistics_match_mesas() {
                 ("SMEM Clause", stats.smem_clauses),
             ];
             counts.into_iter().for_each(|(name, count)| assert_eq!(u64::from(count), reported(name), "{name}"));
-            // Mesa weighs a loop that never repeats like any other, and the bytes do not show that it is there.
-            if program.loops().len() < loops(&shader.body) {
+            // The large shaders would outweigh the whole corpus.
+            if nth >= corpus_size {
                 continue;
             }
             for (at, (name, estimate)) in

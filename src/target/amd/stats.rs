@@ -140,9 +140,9 @@ fn speed(class: Class, chip: Chip) -> (i32, &'static [(Unit, i32)]) {
         }
     } else {
         match class {
-            Valu | Fma => (4, &[(Unit::Valu, 4)]),
+            Valu | Fma | Convert => (4, &[(Unit::Valu, 4)]),
             HalfRate => (8, &[(Unit::Valu, 8)]),
-            Convert | QuarterRate | Trans | DoubleConvert => (16, &[(Unit::Valu, 16)]),
+            QuarterRate | Trans | DoubleConvert => (16, &[(Unit::Valu, 16)]),
             DoubleAdd => (32, &[(Unit::Valu, 32)]),
             Double | DoubleTrans => (64, &[(Unit::Valu, 64)]),
             Salu | Smem => (4, &[(Unit::Scalar, 4)]),

@@ -70,11 +70,18 @@ impl Wave<'_> {
                     Some(lane) => self.vector(first_register(vector)?, 1 << lane)?[lane],
                     None => Cell::POISON,
                 };
-                self.set_scalar_from_vector(vector.destination, 1, Word::of(cell), &[cell])
+                let place = lane.zip(first_register(vector).ok());
+                let spilled = place.and_then(|(lane, register)| self.spilled.get(&(register, lane)).copied());
+                let word = spilled.filter(|word| word.cell(&[cell]) == cell).unwrap_or(Word::of(cell));
+                self.set_scalar_from_vector(vector.destination, 1, word, &[cell])
             }
             VectorOp::WriteLane => {
                 let (lanes, value) = match self.selected_lane(vector)? {
-                    Some(lane) => (1 << lane, self.uniform_cell(vector.sources[0].source, 0)?),
+                    Some(lane) => {
+                        let source = vector.sources[0].source;
+                        self.spilled.insert((vector.destination, lane), self.uniform(source, 1)?.low(32, false));
+                        (1 << lane, self.uniform_cell(source, 0)?)
+                    }
                     None => (u64::MAX, Cell::POISON),
                 };
                 self.write_lanes(vector.destination, lanes, &[value; 64])

@@ -61,6 +61,8 @@ pub(super) struct Wave<'a> {
     /// A copy of exec, which is never poison once it is used.
     exec: Word,
     pub vectors: Vec<Row>,
+    /// What `v_writelane_b32` last put in each lane of a VGPR, so that a spilled mask keeps the poison of each bit.
+    pub spilled: crate::Map<(u8, usize), Word>,
     /// The shared VGPRs that the running instruction wrote, and in which lanes.
     shared_written: Vec<(u8, u64)>,
     pub mode: FloatMode,
@@ -95,6 +97,7 @@ impl<'a> Wave<'a> {
             flat_scratch: [Word::POISON; 2],
             counters: Counters::new(gfx9),
             hazards: Hazards::new(gfx9),
+            spilled: Default::default(),
             skips: Vec::new(),
             exports: Exports::default(),
         };

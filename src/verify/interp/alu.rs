@@ -300,7 +300,7 @@ impl Arithmetic {
         let open = value.is_nan() && !flags.contains(Flags::PRESERVE_NAN)
             || value.is_infinite() && !flags.contains(Flags::PRESERVE_INF);
         if open {
-            let others = [0.0, 1.0, self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
+            let others = [0.0, 1.0, self.rng.f64(), 4.0 * self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
             others[self.rng.usize(..others.len())] * if self.rng.bool() { 1.0 } else { -1.0 }
         } else if value == 0.0 && !flags.contains(Flags::PRESERVE_SZ) && self.rng.bool() {
             -value
