@@ -33,7 +33,11 @@ impl Detailing {
     /// The details of the shaders that changed most. What cannot be had is said so in its place.
     pub fn gather<'a>(&self, report: &Report<'a>, before: Option<&Run>, after: &Run) -> BTreeMap<&'a str, Detail> {
         let mut rows: Vec<&Row> = report.shaders.iter().collect();
-        let moved = |row: &Row| Some(row.before.get("instructions")?.abs_diff(*row.after.get("instructions")?));
+        // In millionths, since the page opens with the largest changes in proportion.
+        let moved = |row: &Row| {
+            let (&before, &after) = (row.before.get("instructions")?, row.after.get("instructions")?);
+            (1_000_000 * before.abs_diff(after)).checked_div(before)
+        };
         rows.sort_by_cached_key(|row| Reverse((moved(row), row.affected)));
         rows.truncate(self.details);
 
@@ -46,7 +50,7 @@ impl Detailing {
             let measured = entry.measured().expect("it was compared");
             let capture = batch::guarded(|| capture(entry, measured));
             let capture = || capture.as_ref().map_err(Clone::clone);
-            let ours = |run: &Run| text::read(&run.assembly(name).expect("both runs have it"));
+            let ours = |run: &Run| run.assembly(name);
             let shown = |part: Result<String>| part.map_err(|error| error.to_string());
             let why = || shown(capture().and_then(|capture| explanation(capture, entry, measured, &cache)));
             let detail = Detail {

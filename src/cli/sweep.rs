@@ -31,7 +31,7 @@ pub struct Arguments {
     /// A key of the cost model and the values to try; repeat it to try every combination
     #[arg(long, value_name = "KEY=VALUE,VALUE...", value_parser = Setup::assignment)]
     vary: Vec<(String, String)>,
-    /// A file of points to try, or a ready experiment: alias-rt, dpp or shift-add
+    /// A file of points to try, or a ready experiment: alias-rt, dpp, shift-add or objectives
     #[arg(long, value_name = "NAME")]
     experiment: Option<PathBuf>,
     /// The figures to show, such as instructions,vgprs [default: the main ones]
@@ -61,6 +61,10 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 
     let settings = |point: &Point| {
         let mut settings = arguments.settings.clone();
+        if let Some(name) = &point.cost_model {
+            let beside = arguments.experiment.as_ref().map(|file| file.with_file_name(name));
+            settings.setup.cost_model = beside.filter(|path| path.is_file()).or(Some(name.into()));
+        }
         settings.setup.set.extend(point.set.clone());
         settings
     };

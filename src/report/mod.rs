@@ -156,6 +156,9 @@ impl<'a> Report<'a> {
                 report.check(after, "the second run");
             }
         }
+        if report.shaders.is_empty() {
+            report.warnings.push("there is no shader to compare".into());
+        }
         if changed_inputs > 0 {
             report.warnings.push(format!("the two runs had different inputs for {}", count(changed_inputs, "shader")));
         }

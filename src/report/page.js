@@ -4,7 +4,7 @@
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const ROWS_AT_ONCE = 300;
-const PLOT = { left: 52, right: 626, top: 10, bottom: 232 };
+const PLOT = { left: 52, right: 614, top: 10, bottom: 232 };
 
 for (const target of data.targets) {
   target.figures = target.figures.map(([name, label, rises, main], at) => ({ name, label, rises, main, at }));

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Entry, JOURNAL, Part, Shard, journal};
-use crate::{Error, Result};
+use super::{Digest, Entry, JOURNAL, Part, Shard, journal};
+use crate::{Error, Result, text};
 
 /// How many folders down from a run its shards may lie.
 const DEPTH: usize = 3;
@@ -68,9 +68,14 @@ impl Run {
         self.shaders.get(name).map(|(entry, _)| entry)
     }
 
-    /// The path of a shader's assembly.
-    pub fn assembly(&self, name: &str) -> Option<PathBuf> {
-        self.shaders.get(name).map(|(entry, folder)| folder.join(format!("{}.asm", entry.name)))
+    /// A compiled shader's assembly, if its files are still those that the journal describes.
+    pub fn assembly(&self, name: &str) -> Result<String> {
+        let (entry, folder) = self.shaders.get(name).ok_or_else(|| Error::new(format!("the run has no `{name}`")))?;
+        let [binary, assembly] = ["bin", "asm"].map(|extension| folder.join(format!("{}.{extension}", entry.name)));
+        if Some(&Digest::of(text::read_bytes(&binary)?).short()) != entry.measured().map(|done| &done.code) {
+            return Err(Error::new("this file has changed since the run").in_file(binary));
+        }
+        text::read(&assembly)
     }
 
     /// Forgets all shaders but some.

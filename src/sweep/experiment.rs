@@ -10,9 +10,10 @@ use crate::figures::{FIGURES, Figure};
 use crate::run::Setup;
 use crate::{Error, Result, text};
 
-const SHIPPED: [(&str, &str); 3] = [
+const SHIPPED: [(&str, &str); 4] = [
     ("alias-rt", include_str!("../../experiments/alias-rt.toml")),
     ("dpp", include_str!("../../experiments/dpp.toml")),
+    ("objectives", include_str!("../../experiments/objectives.toml")),
     ("shift-add", include_str!("../../experiments/shift-add.toml")),
 ];
 
@@ -42,6 +43,8 @@ pub struct Experiment {
 pub struct Point {
     /// What its row is called.
     pub name: String,
+    /// A file beside the experiment's, or a ready objective, that takes the place of `--cost-model`.
+    pub cost_model: Option<String>,
     /// The keys that it changes, and their values.
     #[serde(default, deserialize_with = "assignments")]
     pub set: Vec<(String, String)>,
@@ -88,6 +91,7 @@ impl Experiment {
         let point = |set: Vec<(String, String)>| Point {
             name: set.iter().map(|(_, value)| &**value).collect::<Vec<_>>().join(", "),
             set,
+            cost_model: None,
         };
         let about = keys.iter().map(|(key, _)| &**key).collect::<Vec<_>>().join(", ");
         Self { about, points: sets.into_iter().map(point).collect(), ..Self::default() }.checked()

@@ -17,7 +17,7 @@ use crate::capture::Gpu;
 use crate::figures::Figure;
 use crate::report::{Report, Total, Totals, aligned};
 use crate::run::{FORMAT, Outcome, Run};
-use crate::text::{self, count, printable};
+use crate::text::{count, printable};
 use crate::{Error, Result};
 
 /// The results of an experiment. They print as a table for each target.
@@ -92,8 +92,8 @@ impl<'a> Sweep<'a> {
 
 fn matches<'a>(run: &Run, names: impl Iterator<Item = &'a str>, patterns: &[Regex]) -> Result<Vec<usize>> {
     let mut counts = vec![0; patterns.len()];
-    for path in names.filter(|_| !patterns.is_empty()).filter_map(|name| run.assembly(name)) {
-        let assembly = text::read(&path)?;
+    for name in names.filter(|_| !patterns.is_empty()) {
+        let assembly = run.assembly(name)?;
         for (count, pattern) in counts.iter_mut().zip(patterns) {
             *count += assembly.lines().filter(|line| pattern.is_match(line)).count();
         }

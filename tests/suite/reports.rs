@@ -243,6 +243,8 @@ fn the_page_shows_only_what_is_true_of_its_runs() {
     assert_eq!(details(&folder, "off --details 0"), [Value::Null]);
 
     let error = |folder: &Folder, part: &str| details(folder, "off")[0][part]["Err"].as_str().unwrap().to_owned();
+    let folder = folder.with("off/a.bin", "");
+    assert_eq!(error(&folder, "after"), "off/a.bin: this file has changed since the run");
     let folder = folder.with("m.toml", "");
     assert!(error(&folder, "explanation").contains("no longer give this code"));
     let folder = folder.with("a.capture", text.replace("fmul", "fadd"));

@@ -57,7 +57,7 @@ fn a_faulty_sweep_is_refused_before_anything_is_compiled() {
         ("--vary prices.trans=1,2 --figures vgpr", "the nearest is `vgprs`"),
         ("--vary prices.trans=1,2 --count (", "unclosed group"),
         (&many, "at most 256 points"),
-        ("--experiment dp", "alias-rt, dpp, shift-add"),
+        ("--experiment dp", "alias-rt, dpp, objectives, shift-add"),
         ("--experiment alias-rt", "this experiment is about a750, and no input is"),
         ("--experiment typo.toml", "typo.toml:3: unknown field `sett`"),
     ];
@@ -68,10 +68,14 @@ fn a_faulty_sweep_is_refused_before_anything_is_compiled() {
 }
 
 #[test]
-fn a_users_experiment_keeps_its_names_as_text() {
-    let file = "about = '<b> & co'\n[[point]]\nname = '</text>'\n[[point]]\nname = 'b'\nset = ['prices.trans=2']";
-    let folder = Folder::new().with("in/a.nir", include_str!("../shaders/tiny.nir")).with("mine.toml", file);
-    experiment(&folder, "mine.toml");
+fn a_users_experiment_finds_its_models_and_keeps_its_names_as_text() {
+    let file = "about = '<b> & co'\n[[point]]\nname = '</text>'\n[[point]]\nname = 'b'\ncost_model = 'off.toml'";
+    let folder = Folder::new()
+        .with("in/a.capture", example(Gpu::A750, "outline.frag"))
+        .with("lab/mine.toml", file)
+        .with("lab/off.toml", "features.preamble = false");
+    let counts = column(&experiment(&folder, "lab/mine.toml"), Gpu::A750, INSTRUCTIONS);
+    assert!(counts[0] < counts[1], "{counts:?}");
     let plot = folder.read("out/sweep.svg");
     assert!(plot.contains(">&lt;b&gt; &amp; co<") && plot.contains(">&lt;/text&gt;<"), "{plot}");
 }
