@@ -54,6 +54,23 @@ fn decisive_classes(draft: &Draft) -> Set<Class> {
     decisive
 }
 
+/// The classes that are narrowed to 16 bits for more arithmetic, or that feed one. A change in their last bit can tip
+/// that rounding, and half-precision arithmetic then makes many units of it.
+fn narrowed_classes(draft: &Draft) -> Set<Class> {
+    let (mut computed_with, mut narrowed) = (Set::default(), Set::default());
+    for (class, node) in draft.nodes.iter().rev() {
+        let Some(op) = node.op() else { continue };
+        let narrows = matches!(op, Op::F2f16 | Op::F2f16Rtz | Op::F2f16Rtne) && computed_with.contains(class);
+        if narrows || narrowed.contains(class) && (op.is_float() || op == Op::Bcsel) {
+            narrowed.extend(node.args.iter().copied());
+        }
+        if node.bits == 16 && (op.is_float() || op == Op::Bcsel && computed_with.contains(class)) {
+            computed_with.extend(node.args.iter().copied());
+        }
+    }
+    narrowed
+}
+
 struct Importer<'a, 'n> {
     graph: &'a Graph,
     draft: &'a Draft,
@@ -75,8 +92,10 @@ impl<'n> Original<'n> {
             random: fastrand::Rng::with_seed(0),
             original: Self { net, traces: Default::default(), decisive: Table::default(), merged: Vec::new() },
         };
+        let narrowed = narrowed_classes(draft);
         for (class, node) in &draft.nodes {
-            let ring = ring_of(graph, node).filter(|&ring| importer.arithmetic(*class, node, ring));
+            let ring = ring_of(graph, node).filter(|&ring| ring == Ring::Integer || !narrowed.contains(class));
+            let ring = ring.filter(|&ring| importer.arithmetic(*class, node, ring));
             node.args.iter().for_each(|&arg| importer.read_from_outside(arg, ring));
         }
         draft.roots.iter().for_each(|&root| importer.read_from_outside(root, None));

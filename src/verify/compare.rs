@@ -23,7 +23,7 @@ const DISTURBANCES: [(Disturbance, usize); 9] = [
     (Wild, 8),
     (Rounding(32.0), 8),
     (Straying(4.0), 6),
-    (Wild, 12),
+    (Wild, 24),
 ];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;

@@ -44,6 +44,8 @@ pub struct Arithmetic {
     pub exact: bool,
     pub disturbance: Disturbance,
     pub rng: fastrand::Rng,
+    /// The chance that a wild run leaves a NaN or an infinity alone, so that a later operation gets to replace it.
+    pub patience: f64,
 }
 
 pub fn narrow(cell: Cell) -> Pair {
@@ -210,7 +212,9 @@ impl Arithmetic {
                 floats[index] = self.read(arg, ty.width(alu.bits));
                 floats[index] = match (self.disturbance, op) {
                     (Disturbance::Wild, _) => self.open_float(floats[index], flags),
-                    (Disturbance::Rounding(_), Op::Fsqrt | Op::Frsq | Op::Flog2) if floats[index] > -STRAY => {
+                    (Disturbance::Rounding(_), Op::Fsqrt | Op::Frsq | Op::Flog2)
+                        if floats[index] > -STRAY && floats[index] != 0.0 =>
+                    {
                         floats[index].abs()
                     }
                     _ => floats[index],
@@ -299,7 +303,7 @@ impl Arithmetic {
     fn open_float(&mut self, value: f64, flags: Flags) -> f64 {
         let open = value.is_nan() && !flags.contains(Flags::PRESERVE_NAN)
             || value.is_infinite() && !flags.contains(Flags::PRESERVE_INF);
-        if open {
+        if open && self.rng.f64() >= self.patience {
             let others = [0.0, 1.0, self.rng.f64(), 4.0 * self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
             others[self.rng.usize(..others.len())] * if self.rng.bool() { 1.0 } else { -1.0 }
         } else if value == 0.0 && !flags.contains(Flags::PRESERVE_SZ) && self.rng.bool() {
