@@ -162,6 +162,19 @@ impl Compiler {
         Ok((graph, selected))
     }
 
+    fn grow(&self, opened: &Opened, stage: Stage, graph: Graph, watch: &mut Watch) -> (Graph, Vec<grow::Hint>) {
+        let (budgets, search) = self.searcher(opened, stage);
+        watch.without.extend(&self.without);
+        grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph)
+    }
+
+    /// A shader's program as it is given, and its lowered e-graph at the last level of effort.
+    pub fn saturated(&self, input: &Input) -> Result<(Program, Graph)> {
+        let (opened, stage) = (self.open(input)?, Stage { level: self.options.effort as usize, flat: false, trial: 0 });
+        let (graph, _) = self.grow(&opened, stage, Graph::new(&opened.0), &mut Watch::default());
+        Ok((opened.0, graph))
+    }
+
     /// The first half of a search: the lowered graph, and its extractions or why it has none.
     fn extract(
         &self,
@@ -171,8 +184,7 @@ impl Compiler {
         watch: &mut Watch,
     ) -> Result<(Graph, Result<Selected>)> {
         let (budgets, search) = self.searcher(opened, stage);
-        watch.without.extend(&self.without);
-        let (graph, hints) = grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph);
+        let (graph, hints) = self.grow(opened, stage, graph, watch);
         let selected = match graph.contradiction() {
             None => search.select(View { program: &opened.0, graph: &graph }, &hints, budgets),
             Some((a, b)) if self.options.float == FloatPolicy::Exact => {

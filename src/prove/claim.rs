@@ -88,9 +88,21 @@ impl Claim {
     /// Whether the rule applies to some inputs, and whether they show it to be wrong.
     pub fn judge(&self, inputs: &[u64]) -> (bool, bool) {
         let rounded = self.terms.evaluate(Arithmetic::Rounded, inputs);
-        let oversteps = |term| self.terms.evaluate(Arithmetic::Real, inputs)[term] == 1;
+        // An `f64` cannot stand in for the real value of every 64-bit integer.
+        let too_long = |(id, op)| {
+            let long = |&arg: &TermId| rounded[arg] >> f64::MANTISSA_DIGITS != 0;
+            let converts = (Op::I2f16..=Op::U2f64).contains(&op);
+            converts && self.terms.operation(id).is_some_and(|(_, args)| args.iter().any(long))
+        };
+        let is_faithful = || !self.terms.operations_in(self.left).into_iter().any(too_long);
+        let oversteps = |term| is_faithful() && self.terms.evaluate(Arithmetic::Real, inputs)[term] == 1;
         (rounded[self.applies] == 1, rounded[self.differs] == 1 && self.oversteps.is_none_or(oversteps))
     }
+}
+
+/// Whether a left side has an operation that can refuse a permission. If not, its rule applies to exact code too.
+pub fn can_refuse(left: &Pattern) -> bool {
+    heads(left).iter().any(|head| !matches!(head, Head::Alu(op) if !has_flags(*op)))
 }
 
 fn heads(pattern: &Pattern) -> Vec<Head> {
@@ -119,12 +131,13 @@ impl<'a> Builder<'a> {
         let mut variables = Vec::new();
         let left = self.matched(&rule.left, &mut widths.iter().copied(), &mut variables)?;
         let right = self.built(&rule.right, &variables, Some(self.terms.bits(left.term)))?;
+        let permitted = if can_refuse(&rule.left) { rule.forbidden } else { Flags::NONE };
         let mut premises = vec![left.defined];
         for condition in &rule.conditions {
             premises.push(self.condition(condition, &variables, true));
         }
-        premises.extend(self.ordinary(left.term, rule.forbidden));
-        let signed = !rule.forbidden.contains(Flags::PRESERVE_SZ);
+        premises.extend(self.ordinary(left.term, permitted));
+        let signed = !permitted.contains(Flags::PRESERVE_SZ);
         let mut same = self.same(left.term, right.term, signed);
         if self.meanings.family.is_some() && left.term != right.term {
             same = self.approximated(left.term, right.term).unwrap_or(same);
@@ -138,8 +151,8 @@ impl<'a> Builder<'a> {
             terms.every([applies, broken])
         };
         let differs = violated(&mut self.terms, agrees);
-        let oversteps = rule.forbidden.intersects(Flags::EXACT).then(|| {
-            let kept = self.roundings_kept(left.term, right.term, rule.forbidden);
+        let oversteps = permitted.intersects(Flags::EXACT).then(|| {
+            let kept = self.roundings_kept(left.term, right.term, permitted);
             let demand = self.terms.every([agrees, kept]);
             violated(&mut self.terms, demand)
         });

@@ -93,6 +93,7 @@ impl Meanings {
     }
 
     /// Every instruction.
+    #[cfg(test)]
     pub fn heads(&self) -> impl Iterator<Item = Head> {
         (0..self.names.len() as u16).map(|place| Head::Machine(Opcode(place)))
     }

@@ -4,6 +4,8 @@
 //! interpreter refutes: what the solver finds is replayed there first.
 
 mod claim;
+#[cfg(test)]
+mod hardware;
 mod listing;
 mod meaning;
 mod sample;
@@ -27,7 +29,7 @@ use term::Arithmetic;
 
 use crate::Result;
 use crate::ops::Flags;
-use crate::rules::{PERMISSIONS, Rule};
+use crate::rules::{PERMISSIONS, Rule, permissions};
 
 /// The work that Z3 may spend on one question by default, in the units of its `rlimit`: about a second.
 pub const DEFAULT_WORK: u32 = 3_000_000;
@@ -72,8 +74,7 @@ impl Prover {
         if let Verdict::Refuted(counterexample) = &mut verdict
             && let Some((mended, _)) = self.permitted(rule, meanings)?
         {
-            let added = PERMISSIONS.iter().filter(|permission| mended.without(rule.forbidden).contains(permission.1));
-            counterexample.lacks = added.map(|permission| permission.0).collect();
+            counterexample.lacks = permissions(mended.without(rule.forbidden));
         }
         Ok(verdict)
     }
@@ -81,7 +82,7 @@ impl Prover {
     /// The fewest permissions, among them its own, with which a rule is not refuted, and the verdict with those.
     pub fn permitted(&self, rule: &Rule, meanings: &Meanings) -> Result<Option<(Flags, Verdict)>> {
         let mut choices = vec![rule.forbidden];
-        if has_floats(rule, meanings) {
+        if claim::can_refuse(&rule.left) {
             for (_, permission) in PERMISSIONS.into_iter().filter(|entry| !rule.forbidden.contains(entry.1)) {
                 choices.extend(choices.clone().into_iter().map(|flags| flags | permission));
             }
@@ -185,12 +186,6 @@ impl Prover {
         idle().push(solver);
         Ok(answer)
     }
-}
-
-/// Whether a rule matches an operation that can refuse a permission.
-fn has_floats(rule: &Rule, meanings: &Meanings) -> bool {
-    let restricted = |claim: &Claim| claim.terms.operations_in(claim.left).iter().any(|it| crate::ir::has_flags(it.1));
-    Claim::all(rule, meanings).is_ok_and(|claims| claims.iter().any(restricted))
 }
 
 /// Whether a few inputs show a rule to be wrong, with no solver.

@@ -115,6 +115,8 @@ fn wrong_rules_are_refuted() {
             ("(ushr (ushr ?a 10) 10) => (ushr ?a 20) if (ult (width ?a) 16)", "proven"),
             ("(ushr (ushr ?a 10) 10) => (ushr ?a 20)", "the left side is 0x0000 and"),
             ("(ushr (iadd ?a ?a) 1) => ?a", "refuted"),
+            // No operation here can refuse the permission.
+            ("(fabs ?a) => ?a if (not-negative ?a) needs nsz", "?a = -0.0"),
             ("(ilt ?a (iadd ?a@32 1)) => true", "?a = 0x7fffffff, the left side is false"),
             ("(iand ?a 0xff) => ?a if (not (fits-unsigned ?a 8))", "refuted"),
             ("(iand ?a 0xff) => (extract_u8 ?a 4)", "the right side is undefined"),
@@ -160,6 +162,7 @@ fn right_rules_are_proven_or_say_why_not() {
         None,
         &[
             ("(fadd ?a 0.0) => ?a needs nsz", "proven"),
+            ("(f2i64 (i2f32 ?a@64)) => ?a needs transform", "tested only"),
             ("(fmul (fmul ?a ?b) ?c) => (fmul ?a (fmul ?b ?c)) needs reassoc", "proven"),
             ("(fadd (fmul ?a ?b) ?c) => (ffma ?a ?b ?c) needs contract", "proven"),
             ("(iadd (imul ?a ?b) (imul ?a ?c)) => (imul ?a (iadd ?b ?c))", "proven"),

@@ -52,6 +52,16 @@ pub struct Vocabulary<'a> {
     pub is_switch: &'a dyn Fn(&str) -> bool,
 }
 
+impl Vocabulary<'static> {
+    /// That of algebraic rules with no switches.
+    pub const ALGEBRA: Self = Self { resolve: &|_| None, is_switch: &|_| false };
+}
+
+/// The words for the permissions that some restrictions refuse.
+pub fn permissions(flags: Flags) -> Vec<&'static str> {
+    PERMISSIONS.into_iter().filter(|entry| flags.contains(entry.1)).map(|entry| entry.0).collect()
+}
+
 /// The rules of a file, each with its line.
 pub fn parse(text: &str, vocabulary: &Vocabulary) -> Result<Vec<(u32, Vec<Rule>)>> {
     let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());

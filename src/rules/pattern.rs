@@ -64,6 +64,17 @@ impl Literal {
     }
 }
 
+/// As a rule file has it, and as Python does if it is finite.
+impl std::fmt::Display for Literal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Integer(value @ 0x100..) => write!(f, "{value:#x}"),
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
 /// A pattern without its width.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {

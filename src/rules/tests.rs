@@ -6,7 +6,7 @@ use crate::ir::{Builder, Call, Import, Kind, Placement, Program, Spread, Uniform
 use crate::nir;
 use crate::ops::{self, Flags};
 
-const NO_TARGET: Vocabulary = Vocabulary { resolve: &|_| None, is_switch: &|_| false };
+const NO_TARGET: Vocabulary = Vocabulary::ALGEBRA;
 const ANYTHING: Context = Context { has: &|_| true, single_use: &|_| true };
 
 /// Builds one instance of a pattern, with random operands that often have something known about them.

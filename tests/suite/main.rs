@@ -16,6 +16,7 @@ mod folder;
 mod fuzz;
 mod nir;
 mod pipeline;
+mod proofs;
 mod reports;
 mod runs;
 mod search;

@@ -7,9 +7,9 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::cli::totals::count;
 use crate::cli::{Common, Output, batch};
 use crate::prove::{DEFAULT_WORK, Entry, Listing, Prover, Verdict};
+use crate::text::count;
 use crate::{Error, Result};
 
 /// The arguments of `shirr rules check`.

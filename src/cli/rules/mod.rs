@@ -2,7 +2,9 @@
 
 mod ablate;
 mod check;
+mod import;
 mod interactions;
+mod suggest;
 
 use clap::{Args, Subcommand};
 
@@ -24,6 +26,10 @@ enum Command {
     Ablate(ablate::Arguments),
     /// Find pairs of rules that enable or undo one another, or are worth more or less together
     Interactions(interactions::Arguments),
+    /// Convert the algebraic rules of a Mesa checkout to rule files
+    Import(import::Arguments),
+    /// Mine shaders for rewrites that Mesa misses, and print them proven, in its syntax
+    Suggest(suggest::Arguments),
 }
 
 /// Runs one of the laboratory's commands.
@@ -32,5 +38,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
         Command::Check(arguments) => check::run(arguments, common),
         Command::Ablate(arguments) => ablate::run(arguments, common),
         Command::Interactions(arguments) => interactions::run(arguments, common),
+        Command::Import(arguments) => import::run(arguments),
+        Command::Suggest(arguments) => suggest::run(arguments, common),
     }
 }
