@@ -13,7 +13,10 @@ pub fn fold(op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
 /// Whether folding gives what the hardware would. An exact operation rounds as the shader's float mode says, and a
 /// conversion as the GPU prefers, so these fold only if the direction does not matter.
 pub fn is_foldable(op: Op, flags: Flags, bits: u8, args: &[(u8, u32)]) -> bool {
-    let converts = matches!(op, Op::F2f16 | Op::I2f16 | Op::U2f16 | Op::I2f32 | Op::U2f32);
+    if let (Op::F2f16, &[(width, value)]) = (op, args) {
+        return float_value(16, fold(op, bits, args)) == float_value(width, value);
+    }
+    let converts = matches!(op, Op::I2f16 | Op::U2f16 | Op::I2f32 | Op::U2f32);
     let toward_zero = FloatMode::DEFAULT.toward_zero(16).toward_zero(32);
     !(converts || op.is_float() && flags.intersects(Flags::EXACT))
         || fold_in(toward_zero, op, bits, args) == fold(op, bits, args)

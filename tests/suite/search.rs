@@ -56,3 +56,21 @@ fn refactoring_keeps_the_terms_of_long_sums_together() {
     assert!(searched["instructions"] + 120 <= plain["instructions"], "{plain:?} {searched:?}");
     assert_eq!(searched["occupancy"], 16);
 }
+
+#[test]
+fn modifiers_compose_in_every_order() {
+    let modifiers = ["(fsat _)", "(fmul _ 2.0)", "(fmul _ 4.0)", "(fmul _ 0.5)", "(fneg _)", "(fabs _)"];
+    for gpu in [Gpu::Navi21, Gpu::A750] {
+        let compiler = pipeline::compiler(gpu, Effort::None);
+        let pairs: Vec<String> =
+            modifiers.iter().flat_map(|outer| modifiers.map(|inner| outer.replace('_', inner))).collect();
+        pairs.par_iter().for_each(|pair| {
+            let results = modifiers.iter().zip(["a", "b", "c", "d", "e", "f"]).flat_map(|(third, name)| {
+                [name.to_owned(), format!("(fsub {name} x)")].map(|base| pair.replace('_', &third.replace('_', &base)))
+            });
+            let text = format!("(kernel (divergent f32 a b c d e f x) {})", results.collect::<String>());
+            let nir = Kernel::parse_all(&text).unwrap()[0].to_nir(gpu).unwrap();
+            pipeline::check(&compiler, gpu, &nir).unwrap_or_else(|error| panic!("{gpu}: {text}: {error}"));
+        });
+    }
+}

@@ -146,6 +146,10 @@ impl Shader<'_> {
         {
             return None;
         }
+        // Hardware scales before it clamps, so no scale can stand outside an instruction's own clamp.
+        if write.scale != 0 && usage.suffix == Suffix::Clamp {
+            return None;
+        }
         inst.set(Mod::Clamp, (write.clamp || usage.suffix == Suffix::Clamp).into());
         inst.set(Mod::Omod, write.scale);
         if mixed {
