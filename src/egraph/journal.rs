@@ -66,6 +66,8 @@ pub(super) struct Journal {
     pub events: Vec<Event>,
     /// Each rewrite that gave back the node that an event had started from, with the index of that event.
     returns: Set<(usize, Symbol)>,
+    /// The program that refactoring started from, as a node of each class, and the round in which it did.
+    pub draft: (Vec<(Class, Node)>, u32),
     /// The first number of each node of the snapshot.
     numbers: Map<Node, Number>,
     /// The event that made each node as the root of its right side.
@@ -132,6 +134,13 @@ impl Graph {
         if let Some(journal) = &mut self.egraph.analysis.journal {
             journal.mark = size;
             journal.asked.clear();
+        }
+    }
+
+    /// Says which nodes the unions of this round start from, each after those of its operands.
+    pub fn note_draft(&mut self, nodes: &[(Class, Node)]) {
+        if let Some(journal) = &mut self.egraph.analysis.journal {
+            journal.draft = (nodes.to_vec(), journal.round);
         }
     }
 

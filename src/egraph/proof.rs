@@ -50,6 +50,8 @@ pub struct Proofs<'a> {
     /// By event: its two sides, and the terms that its variables stood for.
     sides: Vec<([Term; 2], Vec<Term>)>,
     classes: Map<Term, Class>,
+    /// While refactoring is replayed, the terms that it started from.
+    drafted: Map<Class, Term>,
 }
 
 type Tree = Rc<TreeTerm<Node>>;
@@ -58,14 +60,15 @@ impl<'a> Proofs<'a> {
     /// Replays the journal of a graph.
     pub fn new(graph: &'a Graph) -> Self {
         let egraph = egg::EGraph::new(Oldest).with_explanations_enabled().without_explanation_length_optimization();
-        let mut this = Self { graph, egraph, terms: Vec::new(), sides: Vec::new(), classes: Map::default() };
-        let mut round = 0;
+        let (terms, sides, classes, drafted) = Default::default();
+        let (mut this, mut round) = (Self { graph, egraph, terms, sides, classes, drafted }, 0);
         for (index, event) in graph.events().iter().enumerate() {
             if std::mem::replace(&mut round, event.round) != event.round {
-                this.egraph.rebuild();
+                this.begin_round(event);
             }
             this.replay(index, event);
         }
+        this.drafted.clear();
         this.add_up_to(graph.size(), &Map::default());
         this.egraph.rebuild();
         let class = |(number, &term): (usize, &Term)| (this.egraph.find(term), graph.find(number.into()));
@@ -73,12 +76,28 @@ impl<'a> Proofs<'a> {
         this
     }
 
+    fn begin_round(&mut self, first: &Event) {
+        self.drafted.clear();
+        self.add_up_to(first.made.start, &Map::default());
+        self.egraph.rebuild();
+        let draft = self.graph.journal().map(|journal| &journal.draft).filter(|draft| draft.1 == first.round);
+        for (class, node) in draft.into_iter().flat_map(|draft| &draft.0) {
+            let term = self.add_bound(node.clone(), &Map::default());
+            self.drafted.insert(*class, term);
+        }
+    }
+
+    /// The term for a class that no rule has matched.
+    fn unbound(&self, class: Class) -> Term {
+        self.drafted.get(&class).copied().unwrap_or_else(|| self.oldest(class))
+    }
+
     fn replay(&mut self, index: usize, event: &Event) {
         let mut bound = Map::default();
         self.add_up_to(event.made.start, &bound);
         let left = match event.left {
             Witness::Leaf(class) if event.reason.as_str() == FOLD => self.on_constants(class),
-            Witness::Leaf(class) => self.oldest(class),
+            Witness::Leaf(class) => self.unbound(class),
             Witness::Node(number, _) => self.instance(&event.left, self.term(number), &mut bound),
         };
         let variables = bound.values().copied().collect();
@@ -126,7 +145,7 @@ impl<'a> Proofs<'a> {
     }
 
     fn add_bound(&mut self, mut node: Node, bound: &Map<Class, Term>) -> Term {
-        node.args.iter_mut().for_each(|arg| *arg = bound.get(arg).copied().unwrap_or_else(|| self.oldest(*arg)));
+        node.args.iter_mut().for_each(|arg| *arg = bound.get(arg).copied().unwrap_or_else(|| self.unbound(*arg)));
         self.add(node)
     }
 
@@ -183,8 +202,9 @@ impl<'a> Proofs<'a> {
         let chain = |at: usize| {
             let mut links = Vec::new();
             walk(below(&trees[1..], at), &mut Set::default(), &mut links);
-            let mut seen = Set::default();
-            links.retain(|link| seen.insert(link.event));
+            // What is rewritten and later rewritten back is an operand that only went along.
+            let (all, mut seen): (Set<Link>, _) = (links.iter().copied().collect(), Set::default());
+            links.retain(|link| !all.contains(&Link { backward: !link.backward, ..*link }) && seen.insert(link.event));
             links
         };
         (0..pairs.len()).map(chain).collect()

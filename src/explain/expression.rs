@@ -64,13 +64,13 @@ impl Explainer<'_> {
     /// A link of a chain. `name` may name any term, and is told whether that is a variable of the rule.
     pub(super) fn step(&self, proofs: &Proofs, link: Link, name: &mut dyn FnMut(Term, bool) -> Option<String>) -> Step {
         let (event, [left, right]) = (&self.graph.events()[link.event], proofs.sides(link.event));
+        let value = name(left, false).unwrap_or_else(|| self.names.class(self.graph.find(event.right)));
         let mut writer = Writer { explainer: self, proofs, variables: proofs.variables(link.event), name };
         let left = writer.matched(left, &event.left, None);
         let right = match event.top() {
             Some(_) => writer.spelled(right, DEPTHS.1),
             None => writer.term(right, DEPTHS.0, None),
         };
-        let value = self.names.class(self.graph.find(event.right));
         Step { rule: event.reason.as_str(), value, left, right, backward: link.backward }
     }
 }

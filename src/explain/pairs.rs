@@ -11,6 +11,9 @@ use crate::egraph::{Class, Event, Link, Proofs, Term, Witness};
 use crate::ir::Kind;
 use crate::rules::REFACTOR;
 
+/// The most lines of a win that serves as an example.
+const SHORT_WIN: usize = 4;
+
 /// How two rules meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,7 +37,7 @@ pub struct Meeting {
     pub rules: [&'static str; 2],
     /// How often.
     pub count: u64,
-    /// What the wins that they meet in save.
+    /// Their share of the wins that they meet in. Each step of a win's chain has an equal share.
     pub saved: f64,
     /// The lines of the shortest example, which is from a win if any is.
     pub example: Vec<String>,
@@ -70,28 +73,45 @@ impl Explainer<'_> {
     /// The meetings of algebraic rules and of refactoring. A lowering rule counts only as what a win's rule enables.
     pub fn meetings(&self) -> Vec<Meeting> {
         let (mut evidence, events, mut meetings) = (self.evidence(), self.graph.events(), Meetings::default());
-        let wins = self.wins_of(&evidence);
-        let wins = wins.iter().filter(|(win, _)| win.saved > 0.0);
-        let won: Map<usize, usize> = wins
-            .clone()
-            .enumerate()
-            .flat_map(|(at, (_, links))| links.iter().map(move |link| (link.event, at)))
-            .collect();
-        let gains: Vec<&Win> = wins.clone().map(|pair| &pair.0).collect();
+        let (enablings, mut wins) = (self.enablings(&mut evidence), self.wins_of(&evidence));
+        wins.retain(|(win, _)| win.saved > 0.0);
+        let links = wins.iter().enumerate().flat_map(|(at, (_, links))| links.iter().map(move |link| (link.event, at)));
+        let won: Map<usize, usize> = links.collect();
+        // The events of each rule in the chain of each win.
+        let chain = |links: &[Link]| {
+            let mut chain = BTreeMap::<&str, Vec<usize>>::new();
+            for link in links.iter().filter(|link| !self.lowers(&events[link.event])) {
+                self.rule(&events[link.event]).inspect(|rule| chain.entry(rule).or_default().push(link.event));
+            }
+            chain
+        };
+        let chains: Vec<_> = wins.iter().map(|(_, links)| chain(links)).collect();
+        let share = |win: usize, rules: [&str; 2]| {
+            let own: usize = rules.iter().filter_map(|rule| chains[win].get(rule)).map(Vec::len).sum();
+            wins[win].0.saved * own as f64 / chains[win].values().map(Vec::len).sum::<usize>().max(1) as f64
+        };
+        let mut by_nir = self.by_nir(&evidence.proofs);
+        let mut example = |steps: &[usize], win: Option<usize>| {
+            let whole = win.map(|win| summary(&wins[win].0)).filter(|lines| lines.len() <= SHORT_WIN);
+            let is_matched = |&event: &usize| matches!(events[event].left, Witness::Node(..));
+            if steps.iter().all(is_matched) {
+                return self.example(&evidence, steps, None);
+            }
+            // Refactoring has no variables to give letters to, and a step of it is clearest as the whole of its win.
+            let steps = steps.iter().filter(|event| whole.is_none() || is_matched(event));
+            let steps = steps.map(|&event| self.step(&evidence.proofs, Link { event, backward: false }, &mut by_nir));
+            whole.iter().flatten().cloned().chain(steps.map(|step| step.to_string())).collect()
+        };
 
         let mut credited = BTreeSet::new();
-        for (first, second) in self.enablings(&mut evidence) {
+        for (first, second) in enablings {
             let Some(rules) = self.pair(&events[first], &events[second]) else { continue };
-            let win = won.get(&second).filter(|&win| won.get(&first) == Some(win));
+            let win = won.get(&second).copied().filter(|win| won.get(&first) == Some(win));
             // Every operation enables its own instruction, which is no news.
             let absorbs = || events[second].left.numbers().len() > 1;
             if !self.lowers(&events[first]) && (!self.lowers(&events[second]) || (win.is_some() && absorbs())) {
-                let saved = win.filter(|&&win| credited.insert((rules, win))).map_or(0.0, |&win| gains[win].saved);
-                // A step of refactoring makes sense only with the whole of its win.
-                let whole = win.filter(|_| rules[0] == REFACTOR).map(|&win| summary(gains[win]));
-                let steps = if rules[0] == REFACTOR { &[second][..] } else { &[first, second] };
-                let example = whole.into_iter().flatten().chain(self.example(&evidence, steps, None)).collect();
-                meetings.add(Relation::Enables, rules, saved, example);
+                let saved = win.filter(|&win| credited.insert((rules, win))).map_or(0.0, |win| share(win, rules));
+                meetings.add(Relation::Enables, rules, saved, example(&[first, second], win));
             }
         }
         for (first, rule) in self.graph.returns() {
@@ -101,25 +121,31 @@ impl Explainer<'_> {
             }
         }
 
-        let mut rewriters: Map<Class, BTreeSet<&str>> = Map::default();
-        for event in events.iter().filter(|event| !self.lowers(event)) {
-            rewriters.entry(self.graph.find(event.right)).or_default().extend(self.rule(event));
+        let mut rewriters: Map<Class, BTreeMap<&str, usize>> = Map::default();
+        for (index, event) in events.iter().enumerate().rev().filter(|(_, event)| !self.lowers(event)) {
+            rewriters
+                .entry(self.graph.find(event.right))
+                .or_default()
+                .extend(self.rule(event).map(|rule| (rule, index)));
         }
-        for (win, links) in wins {
-            let steps = links.iter().map(|link| &events[link.event]).filter(|event| !self.lowers(event));
-            let steps: Vec<(&str, Class)> =
-                steps.filter_map(|event| Some((self.rule(event)?, self.graph.find(event.right)))).collect();
-            let chain: BTreeSet<&str> = steps.iter().map(|step| step.0).collect();
-            let mut pairs = BTreeSet::new();
-            for &(rule, class) in &steps {
-                pairs.extend(
-                    chain.iter().filter(|&&other| rule < other).map(|&other| (Relation::Shares, [rule, other])),
-                );
-                // Refactoring might have found what it did not, so it is a rival of every rule.
-                let rivals = rewriters[&class].iter().chain([&REFACTOR]).filter(|other| !chain.contains(*other));
-                pairs.extend(rivals.map(|&other| (Relation::Rivals, [rule, other])));
+        for (win, chain) in chains.iter().enumerate() {
+            let mut pairs = BTreeMap::new();
+            for (&rule, own) in chain {
+                let later = chain.iter().filter(|other| rule < *other.0);
+                pairs.extend(later.map(|(&other, its)| ((Relation::Shares, [rule, other]), vec![own[0], its[0]])));
+                // Refactoring might have found what the rule did, so it is a rival of every rule.
+                let unmet =
+                    (!chain.contains_key(REFACTOR)).then(|| ((Relation::Rivals, [rule, REFACTOR]), vec![own[0]]));
+                pairs.extend(unmet);
+                for &event in own.iter().rev() {
+                    let rivals = rewriters[&self.graph.find(events[event].right)].iter();
+                    let rivals = rivals.filter(|rival| !chain.contains_key(rival.0));
+                    pairs.extend(rivals.map(|(&rival, &its)| ((Relation::Rivals, [rule, rival]), vec![event, its])));
+                }
             }
-            pairs.into_iter().for_each(|(relation, rules)| meetings.add(relation, rules, win.saved, summary(win)));
+            for ((relation, rules), steps) in pairs {
+                meetings.add(relation, rules, share(win, rules), example(&steps, Some(win)));
+            }
         }
         meetings.0.into_values().collect()
     }

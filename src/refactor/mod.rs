@@ -42,6 +42,7 @@ pub struct Refactoring {
 /// its sums and products, from which extraction can find its way back to that run.
 pub fn refactor(graph: &mut Graph, program: &Program, settings: Refactoring) -> Vec<Vec<(Class, u32)>> {
     let Some(draft) = draft::Draft::new(graph, program).filter(|_| settings.runs > 0) else { return Vec::new() };
+    graph.note_draft(&draft.nodes);
     let original =
         import::Original::new(graph, &draft, net::Net::new(&program.skeleton, settings.prices, settings.loop_weight));
     let mut nets: Vec<net::Net> =

@@ -13,8 +13,8 @@ use crate::compile::Bench;
 use crate::explain::{Meeting, Relation};
 use crate::rules::Names;
 
-/// A win of less than this nominates no pair: it is mostly the drift of the search.
-const LEAST_WIN: f64 = 0.5;
+/// A smaller share of wins nominates no pair: it is mostly the drift of the search.
+const LEAST_WIN: f64 = 0.3;
 
 type Rules = [&'static str; 2];
 
@@ -88,8 +88,7 @@ impl Survey {
         let mut shaders = Vec::new();
         for (shader, size, meetings) in &self.shaders {
             let met = meetings.iter().filter(|meeting| sorted(meeting.rules) == sorted(rules));
-            // A win shows more of what is at stake than two steps do.
-            let best = met.max_by_key(|meeting| (meeting.saved >= LEAST_WIN, meeting.relation));
+            let best = met.min_by_key(|meeting| (meeting.saved < LEAST_WIN, meeting.relation));
             if most.is_none() || best.is_some_and(|meeting| meeting.saved >= LEAST_WIN) {
                 shaders.push((size, *shader, best.map_or(Vec::new(), |meeting| meeting.example.clone())));
             }

@@ -101,7 +101,7 @@ fn interactions_finds_each_kind_of_pair_with_an_example() {
         let worth = pair("measured", rules);
         assert_eq!([&worth["alone"][0], &worth["alone"][1], &worth["together"]].map(mean), [alone, alone, together]);
         assert_eq!((mean(&worth["surplus"]), &worth["surplus"]["real"]), (together - 2.0 * alone, &true.into()));
-        assert!(worth["example"][1][0].as_str().unwrap().starts_with("before %"), "{worth}");
+        assert!(worth["example"][1].as_array().unwrap().len() == 2, "{worth}");
     }
     let asked = folder.expect(0, &format!("rules interactions in {ONLY_MINE} --pair refold,fold")).out;
     assert!(

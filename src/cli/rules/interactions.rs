@@ -17,9 +17,6 @@ use crate::study::{Candidate, Pair, Survey, Worth};
 use crate::text::{count, printable};
 use crate::{Error, Result};
 
-/// The most lines of an example in the text.
-const EXAMPLE_LINES: usize = 8;
-
 /// The arguments of `shirr rules interactions`.
 #[derive(Args)]
 pub struct Arguments {
@@ -109,16 +106,14 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 }
 
 fn example(lines: &[String]) -> String {
-    let rest = (lines.len() > EXAMPLE_LINES).then(|| format!("and {} more", lines.len() - EXAMPLE_LINES));
-    lines.iter().take(EXAMPLE_LINES).chain(&rest).map(|line| format!("      {}\n", printable(line))).collect()
+    lines.iter().map(|line| format!("      {}\n", printable(line))).collect()
 }
 
 fn meetings(heading: &str, pairs: &[&Pair], most: usize) -> String {
     let mut text = format!("{heading}: {}\n", count(pairs.len(), "pair"));
     for Pair { meeting, shaders } in pairs.iter().take(most) {
         let ([first, second], times) = (meeting.rules.map(printable), count(meeting.count as usize, "time"));
-        let saved =
-            if meeting.saved >= 0.005 { format!(", in wins that save {:.2}", meeting.saved) } else { String::new() };
+        let saved = if meeting.saved >= 0.005 { format!(", saving {:.2}", meeting.saved) } else { String::new() };
         text += &format!(
             "  {first}, {second}: {times} in {}{saved}\n{}",
             count(*shaders, "shader"),
