@@ -22,7 +22,7 @@ const WINS: usize = 10;
 /// The arguments of `shirr explain`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures or bare NIR, or folders to search for *.capture and *.nir
+    /// Captures, bare NIR, folders to search for *.capture and *.nir, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Show this many wins of each shader [default: 10 of one shader, none of several]

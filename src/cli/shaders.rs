@@ -1,7 +1,7 @@
 //! The shaders that `explain` and the studies of rules work on, with a compiler for each of their GPUs.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -9,30 +9,54 @@ use super::batch;
 use super::files::{self, Job};
 use crate::capture::{Capture, Gpu, Input};
 use crate::compile::{Compiler, Options};
-use crate::{Error, Map, Result};
+use crate::kernel::Kernel;
+use crate::{Map, Result, text};
 
-/// Some input files, read.
+/// Some inputs. Each is read again for each piece of work, so that any number fit in memory.
 pub struct Shaders {
-    /// The files.
+    /// A job for each file, and for each kernel.
     pub jobs: Vec<Job>,
-    /// What each holds, or why it has failed so far.
-    inputs: Vec<Result<Input>>,
+    /// The kernel of each job that is one, by its stem.
+    kernels: Map<PathBuf, Kernel>,
+    /// The GPU of each, or why it has failed so far.
+    gpus: Vec<Result<Gpu>>,
     /// The compiler for each GPU among them.
     pub compilers: BTreeMap<Gpu, Compiler>,
 }
 
 impl Shaders {
-    /// Reads the files. Only a fault in the arguments, the rules or the cost model is an error.
+    /// Finds the inputs. A `.sexp` file holds kernels, as does an argument in parentheses. Only a fault in the
+    /// arguments, the kernels' syntax, the rules or the cost model is an error.
     pub fn read(paths: &[PathBuf], options: &Options, target: Option<Gpu>) -> Result<Self> {
-        let jobs = files::jobs(paths)?;
-        let inputs = batch::run(&jobs, |job| Ok(Capture::read(&job.path, target)?.input));
-        let mut compilers = BTreeMap::new();
-        for input in inputs.iter().flatten() {
-            if let std::collections::btree_map::Entry::Vacant(entry) = compilers.entry(input.gpu) {
-                entry.insert(Compiler::new(input.gpu, options)?);
+        let is_written = |path: &PathBuf| !path.exists() && path.to_string_lossy().trim_start().starts_with('(');
+        let has_kernels = |path: &PathBuf| is_written(path) || path.extension().is_some_and(|it| it == "sexp");
+        let (sources, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(has_kernels);
+        let (jobs, kernels) = (files::jobs(&files)?, Map::default());
+        let mut this = Self { jobs, kernels, gpus: Vec::new(), compilers: BTreeMap::new() };
+        for source in sources {
+            let (text, path) = match is_written(&source) {
+                true => (source.to_string_lossy().into_owned(), "kernel".into()),
+                false => (text::read(&source)?, source),
+            };
+            for kernel in Kernel::parse_all(&text).map_err(|error| error.in_file(&path))? {
+                let name = kernel.name.clone().unwrap_or_else(|| format!("line {}", kernel.line));
+                let mut stems = [name.clone()].into_iter().chain((2..).map(|copy| format!("{name} ({copy})")));
+                let is_free = |stem: &String| this.jobs.iter().all(|job| job.stem != Path::new(stem));
+                let stem = PathBuf::from(stems.find(is_free).unwrap_or_default());
+                this.kernels.insert(stem.clone(), kernel);
+                this.jobs.push(Job { path: path.clone(), stem });
             }
         }
-        Ok(Self { jobs, inputs, compilers })
+        this.gpus = batch::run(&this.jobs, |job| Ok(this.input(job, target)?.gpu));
+        for &gpu in this.gpus.iter().flatten().collect::<BTreeSet<_>>() {
+            this.compilers.insert(gpu, Compiler::new(gpu, options)?);
+        }
+        Ok(this)
+    }
+
+    fn input(&self, job: &Job, target: Option<Gpu>) -> Result<Input> {
+        let kernel = self.kernels.get(&job.stem).map(|kernel| kernel.to_capture(target.unwrap_or(Gpu::Navi21)));
+        Ok(kernel.unwrap_or_else(|| Capture::read(&job.path, target))?.input)
     }
 
     /// What a shader is called in results.
@@ -46,28 +70,33 @@ impl Shaders {
         &mut self,
         work: impl Fn(&Self, usize, &Compiler, &Input) -> Result<T> + Sync,
     ) -> Vec<(usize, Gpu, T)> {
-        let left: Vec<usize> = (0..self.jobs.len()).filter(|&at| self.inputs[at].is_ok()).collect();
+        let left: Vec<usize> = (0..self.jobs.len()).filter(|&at| self.gpus[at].is_ok()).collect();
         let jobs: Vec<Job> = left.iter().map(|&at| self.jobs[at].clone()).collect();
         let numbers: Map<&PathBuf, usize> = jobs.iter().map(|job| &job.stem).zip(left.iter().copied()).collect();
         let results = batch::run(&jobs, |job| {
             let at = numbers[&job.stem];
-            let input = self.inputs[at].as_ref().map_err(Error::clone)?;
-            Ok((at, input.gpu, work(self, at, &self.compilers[&input.gpu], input)?))
+            let gpu = self.gpus[at].clone()?;
+            let result = work(self, at, &self.compilers[&gpu], &self.input(job, Some(gpu))?);
+            Ok((
+                at,
+                gpu,
+                result.map_err(|error| self.kernels.get(&job.stem).iter().fold(error, |error, it| it.blame(error)))?,
+            ))
         });
-        let keep = |(&at, result): (&usize, Result<_>)| result.map_err(|error| self.inputs[at] = Err(error)).ok();
+        let keep = |(&at, result): (&usize, Result<_>)| result.map_err(|error| self.gpus[at] = Err(error)).ok();
         left.iter().zip(results).filter_map(keep).collect()
     }
 
     /// A line that says how many shaders are `done` and how many failed, and whether any did.
     pub fn verdict(&self, done: &str) -> (String, bool) {
-        batch::verdict(&self.inputs, done)
+        batch::verdict(&self.gpus, done)
     }
 
     /// The shaders that failed, with their errors.
     pub fn failures(&self) -> Vec<Value> {
-        let failure = |(job, input): (&Job, &Result<Input>)| {
-            Some(json!({ "input": job.path.to_string_lossy(), "error": input.as_ref().err()?.to_string() }))
+        let failure = |(job, gpu): (&Job, &Result<Gpu>)| {
+            Some(json!({ "input": job.path.to_string_lossy(), "error": gpu.as_ref().err()?.to_string() }))
         };
-        self.jobs.iter().zip(&self.inputs).filter_map(failure).collect()
+        self.jobs.iter().zip(&self.gpus).filter_map(failure).collect()
     }
 }

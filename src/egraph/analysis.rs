@@ -9,7 +9,7 @@ use crate::index::Table;
 use crate::ir::{CallId, CallSite, Kind, PhiId, Point, Uniformity, fold, is_foldable};
 
 /// The reason of a union with the constant that the analysis has found a class to be.
-pub(super) const FOLD: &str = "fold-constant";
+pub const FOLD: &str = "fold-constant";
 
 /// What is known of a class.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -14,7 +14,7 @@ mod proof;
 
 use std::ops::Range;
 
-pub use analysis::Facts;
+pub use analysis::{FOLD, Facts};
 pub use float_range::FloatRange;
 pub use journal::{COMMUTE, Event, Number, Witness};
 pub use known_bits::{KnownBits, mask};

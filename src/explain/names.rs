@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::egraph::{Class, Graph};
 use crate::ir::{Kind, Program, ValueId};
-use crate::{Error, Map, Result, nir, text};
+use crate::{Error, Map, Result, kernel, nir, text};
 
 /// NIR's letters for the components of a vector of up to four, and of a longer one.
 const COMPONENTS: [&str; 2] = ["xyzw", "abcdefghijklmnop"];
@@ -16,6 +16,8 @@ pub(super) struct ValueNames {
     /// The value that stands for each class: the first that the NIR can name.
     of_class: Map<Class, ValueId>,
     lines: Map<ValueId, u32>,
+    /// A kernel has no lines that its author has seen.
+    pub has_lines: bool,
 }
 
 impl ValueNames {
@@ -26,10 +28,13 @@ impl ValueNames {
         for (id, _) in program.values.entries().filter(|(_, value)| !matches!(value.kind, Kind::Const(_))) {
             by_line.entry(program.origins[id].line).or_default().push(id);
         }
+        let written: Vec<&str> = shader.info(kernel::NAMES).unwrap_or_default().split_whitespace().collect();
+        let written: Map<&str, &str> = written.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
         let mut of_value = Map::default();
         for (line, values) in &by_line {
             let def = definitions.get(line);
             let stem = def.map_or_else(|| format!("line{line}"), |def| def.id.to_string());
+            let stem = written.get(stem.as_str()).map_or(stem, |&name| name.into());
             let is_read = |id: &ValueId| values.iter().any(|&other| program.values[other].args.contains(id));
             let results: Vec<ValueId> = values.iter().copied().filter(|id| !is_read(id)).collect();
             let whole = def.is_some_and(|def| usize::from(def.components) == results.len());
@@ -47,7 +52,8 @@ impl ValueNames {
         let mut live: Vec<ValueId> = by_line.into_values().flatten().filter(|&id| graph.is_live(id)).collect();
         live.sort_by_key(|id| std::cmp::Reverse((!of_value[id].1, *id)));
         let of_class = live.iter().map(|&id| (graph.class_of(id), id)).collect();
-        Self { of_value, of_class, lines: live.iter().map(|&id| (id, program.origins[id].line)).collect() }
+        let lines = live.iter().map(|&id| (id, program.origins[id].line)).collect();
+        Self { of_value, of_class, lines, has_lines: shader.info(kernel::NAMES).is_none() }
     }
 
     /// The name of a value, unless it is a constant.
@@ -72,7 +78,7 @@ impl ValueNames {
 
     /// The line that computes a class.
     pub fn line(&self, class: Class) -> Option<u32> {
-        self.first(class).map(|value| self.lines[&value])
+        self.first(class).filter(|_| self.has_lines).map(|value| self.lines[&value])
     }
 
     /// The classes that a user means by a name, or by the number of a line.

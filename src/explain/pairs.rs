@@ -9,7 +9,7 @@ use super::{Explainer, Win};
 use crate::Map;
 use crate::egraph::{Class, Event, Link, Proofs, Term, Witness};
 use crate::ir::Kind;
-use crate::rules::REFACTOR;
+use crate::rules::{EQUAL_POLYNOMIALS, REFACTOR};
 
 /// The most lines of a win that serves as an example.
 const SHORT_WIN: usize = 4;
@@ -153,7 +153,7 @@ impl Explainer<'_> {
     /// The name of what can be left out to do without an event.
     fn rule(&self, event: &Event) -> Option<&'static str> {
         match (&event.left, event.reason.as_str()) {
-            (_, REFACTOR | "equal-polynomials") => Some(REFACTOR),
+            (_, REFACTOR | EQUAL_POLYNOMIALS) => Some(REFACTOR),
             (Witness::Node(..), name) if self.lowers(event) || self.rewrites(event) => Some(name),
             _ => None,
         }

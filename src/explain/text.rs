@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::{Cause, Definition, Explanation, Step, Win};
 use crate::rules::REFACTOR;
+use crate::text::printable;
 
 /// The most lines that one part of a win takes, unless all is asked for with `{:#}`.
 const MOST_LINES: usize = 12;
@@ -26,7 +27,7 @@ fn instructions(counts: &BTreeMap<String, u32>) -> String {
 fn part(f: &mut Formatter<'_>, label: &str, lines: Vec<String>) -> fmt::Result {
     let shown = if f.alternate() || lines.len() <= MOST_LINES + 1 { lines.len() } else { MOST_LINES };
     for (at, line) in lines[..shown].iter().enumerate() {
-        writeln!(f, "  {:9}{line}", if at == 0 { label } else { "" })?;
+        writeln!(f, "  {:9}{}", if at == 0 { label } else { "" }, printable(line))?;
     }
     if shown < lines.len() { writeln!(f, "  {:9}and {} more", "", lines.len() - shown) } else { Ok(()) }
 }

@@ -14,6 +14,7 @@ use crate::egraph::{Class, Link, Node, Number};
 use crate::extract::{Choice, Item, Problem, Solution};
 use crate::index::Table;
 use crate::rules::{Context, Diagnosis, Obstacle, Rule, Source};
+use crate::text::printable;
 use crate::{Map, Result, Set};
 
 /// How many of the choices that a rewrite led to are priced.
@@ -282,7 +283,7 @@ fn describe(obstacle: &Obstacle, source: &Source, direction: usize) -> (Outcome,
 /// `{:#}` shows every place.
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {}", self.source, self.rule)?;
+        writeln!(f, "{}: {}", printable(&self.source), printable(&self.rule.replace('\t', " ")))?;
         self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
         for places in self.places.chunk_by(|a, b| a.outcome == b.outcome) {
             let heading = match places[0].outcome {
@@ -300,7 +301,7 @@ impl fmt::Display for Answer {
             for Place { value, line, expression, reason, .. } in &places[..shown] {
                 writeln!(f, "  {value}{}: {expression}", line.map_or(String::new(), |line| format!(", line {line}")))?;
                 if !reason.is_empty() {
-                    writeln!(f, "    {reason}")?;
+                    writeln!(f, "    {}", printable(reason))?;
                 }
             }
             if shown < places.len() {

@@ -177,7 +177,7 @@ impl<'a> Explainer<'a> {
             }
         }
         let mut lines = before.lines.clone();
-        lines.retain(|&line| line > 0);
+        lines.retain(|&line| line > 0 && self.names.has_lines);
         lines.sort_unstable();
         lines.dedup();
 

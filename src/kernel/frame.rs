@@ -79,8 +79,8 @@ impl Frame {
         self.inputs.iter().filter(|input| input.0 == source).count()
     }
 
-    /// The whole shader, given the dwords that it returns.
-    pub fn finish(mut self, results: &[Value]) -> Result<String> {
+    /// The whole shader, given the dwords that it returns and more lines for its header.
+    pub fn finish(mut self, results: &[Value], header: &str) -> Result<String> {
         let (uniform, interpolated) = (self.count(Source::Uniform), self.count(Source::Interpolated));
         let divergent = interpolated.next_multiple_of(4) + self.count(Source::Flat);
         let uses = [
@@ -95,7 +95,7 @@ impl Frame {
         for (target, channels) in results.chunks(4).enumerate() {
             self.output(target, channels, target + 1 == targets);
         }
-        let mut text = String::from("shader: MESA_SHADER_FRAGMENT\n");
+        let mut text = format!("shader: MESA_SHADER_FRAGMENT\n{header}");
         if interpolated > 0 {
             text += "needs_coarse_quad_helper_invocations: true\n";
         }

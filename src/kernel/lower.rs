@@ -4,8 +4,8 @@
 
 use symbolic_expressions::Sexp;
 
-use super::Kernel;
 use super::frame::{Frame, Source, Value};
+use super::{Kernel, NAMES};
 use crate::capture::Gpu;
 use crate::ops::{Flags, Kind, Op, float, mask};
 use crate::text::excerpt;
@@ -73,7 +73,12 @@ pub(super) fn lower(kernel: &Kernel, gpu: Gpu) -> Result<String> {
     if results.is_empty() {
         return Err(Error::new("the kernel has no result"));
     }
-    lowering.frame.finish(&results)
+    let is_plain = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    let mut names: Vec<_> =
+        lowering.names.iter().filter(|name| is_plain(name.0)).map(|(name, value)| (value.id, name)).collect();
+    names.sort_unstable();
+    let names: String = names.iter().map(|(id, name)| format!(" %{id} {name}")).collect();
+    lowering.frame.finish(&results, &format!("{NAMES}:{names}\n"))
 }
 
 fn declared_type(sexp: &Sexp) -> Result<Wanted> {

@@ -22,6 +22,9 @@ use crate::{Error, Result};
 /// The deepest nesting. The s-expression parser and the lowering both recurse.
 const MAX_DEPTH: u32 = 200;
 
+/// The key in the header of a kernel's NIR under which its names are, each after its value: `%5 x %6 y`.
+pub const NAMES: &str = "kernel_names";
+
 /// One kernel, with its syntax checked and its types not yet.
 #[derive(Clone, Debug)]
 pub struct Kernel {

@@ -12,6 +12,7 @@ use crate::egraph::{Class, Graph, Node};
 use crate::index::Table;
 use crate::ir::Kind;
 use crate::ops::{Flags, Op};
+use crate::rules::{EQUAL_POLYNOMIALS, REFACTOR};
 
 type Traces = [Option<Box<Trace>>; 2];
 
@@ -32,7 +33,7 @@ pub(super) struct Exporter<'a, 'n> {
 
 impl<'a, 'n> Exporter<'a, 'n> {
     pub fn new(graph: &'a mut Graph, original: &'a Original<'n>) -> Self {
-        let mut this = Self { graph, original, earlier: Map::default(), reason: "equal-polynomials".into() };
+        let mut this = Self { graph, original, earlier: Map::default(), reason: EQUAL_POLYNOMIALS.into() };
         for &(class, twin) in &original.merged {
             let info = &original.net.cells[twin.cell];
             let held = info
@@ -41,7 +42,7 @@ impl<'a, 'n> Exporter<'a, 'n> {
                 .unwrap_or_else(|| this.formula(info.ring, info.formula, &[]));
             this.unite(info.ring, class, Held { negated: held.negated != twin.negated, ..held });
         }
-        this.reason = "refactor".into();
+        this.reason = REFACTOR.into();
         this
     }
 

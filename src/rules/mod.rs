@@ -27,8 +27,9 @@ pub use parse::{PERMISSIONS, Vocabulary, parse, permissions};
 pub use pattern::{Condition, Head, Literal, MOST_VARIABLES, Pattern, Property, Relation, Rule, Term};
 pub use saturate::{Budget, RuleSet};
 pub use sizing::Sizing;
-pub use tally::{Names, REFACTOR, Tally, Usage, Watch};
+pub use tally::{EQUAL_POLYNOMIALS, Names, REFACTOR, Tally, Usage, Watch};
 
+use crate::egraph::{COMMUTE, FOLD};
 use crate::{Error, Map, Result};
 
 static SHIPPED: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/rules");
@@ -74,6 +75,9 @@ impl Rules {
             };
             for (line, directions) in parse(text, vocabulary).map_err(|error| error.in_file(path))? {
                 let Some(name) = directions.first().map(|rule| rule.name) else { continue };
+                if [REFACTOR, EQUAL_POLYNOMIALS, COMMUTE, FOLD].contains(&name.as_str()) {
+                    return Err(Error::at(line, format!("`{name}` is the name of a step of shirr's own")).in_file(path));
+                }
                 if let Some((path_before, line_before)) = names.insert(name.as_str(), (path, line)) {
                     let message = format!("`{name}` already names the rule at {}:{line_before}", path_before.display());
                     return Err(Error::at(line, message).in_file(path));

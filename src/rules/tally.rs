@@ -11,6 +11,9 @@ pub type Names = BTreeSet<&'static str>;
 /// The name under which guided refactoring is left out, tallied and explained.
 pub const REFACTOR: &str = "refactor";
 
+/// The reason of a union of two values that refactoring finds to be the same polynomial.
+pub const EQUAL_POLYNOMIALS: &str = "equal-polynomials";
+
 /// What one rule did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Usage {

@@ -23,8 +23,9 @@ unflip: (inot (inot ?a)) => ?a
 ";
 pub const NEEDS_TWO_STEPS: &str = "(kernel (divergent u32 x y) (iand x (inot (iand x (inot y)))))";
 
+/// A kernel as any other NIR, with lines and without names of its own.
 pub fn nir(kernel: &str) -> String {
-    Kernel::parse_all(kernel).unwrap()[0].to_nir(Gpu::Navi21).unwrap()
+    Kernel::parse_all(kernel).unwrap()[0].to_nir(Gpu::Navi21).unwrap().replace(shirr::kernel::NAMES, "name")
 }
 
 /// The name and the line of each instruction with an operation.
@@ -105,6 +106,23 @@ fn a_win_has_its_lines_its_expressions_and_its_chain_in_order() {
     let operations = |side: &str| win[side][0]["expression"].as_str().unwrap().matches('(').count();
     assert_eq!((operations("before"), operations("after")), (4, 1));
     assert!(win["saved"].as_f64().unwrap() > 0.9);
+}
+
+#[test]
+fn a_kernel_keeps_its_names_and_a_refactoring_has_the_rules_that_led_to_it() {
+    let kernel = "(kernel (divergent f32 s x y) (let r (fadd (fmul (fmul s x) y) (fmax (fmul s y) (fmul s y)))) r)";
+    let folder =
+        Folder::new().with("mine/a.rules", "alone: (fmax ?a ?a) => ?a").with("two.sexp", [kernel; 2].join(" "));
+    let run = folder.run(&["explain", kernel, "--rules", "mine", "--without", "float,logic", "--json"]);
+    let win = &json(&run.out)["shaders"][0]["wins"][0];
+    assert_eq!(win["before"].as_array().unwrap().last().unwrap()["name"], "r", "{win:#}");
+    assert!(
+        win["before"][0]["expression"].as_str().unwrap().contains("(fmul s ") && win["lines"] == serde_json::json!([])
+    );
+    let rules: Vec<&Value> = win["steps"].as_array().unwrap().iter().map(|step| &step["rule"]).collect();
+    assert!(rules.starts_with(&[&"alone".into(), &"refactor".into()]), "{win:#}");
+    let both = folder.expect(0, "explain two.sexp -e quick -t a750").out;
+    assert!(both.starts_with("line 1: cost ") && both.contains("\nline 1 (2): cost "), "{both}");
 }
 
 #[test]
@@ -212,6 +230,8 @@ fn a_wrong_question_is_wrong_usage_and_a_bad_shader_costs_only_itself() {
         let run = folder.expect(2, &format!("explain {ONLY_MINE} {rest}"));
         assert!(run.err.contains(message), "{rest}: {}", run.err);
     }
+    let taken = Folder::new().with("mine/a.rules", "\ncommute: (fneg (fneg ?a)) => ?a");
+    assert!(taken.run(&["explain", "(fneg x)", "--rules", "mine"]).err.contains("a.rules:2: `commute` is the name"));
     let run = folder.expect(1, &format!("explain in {ONLY_MINE}"));
     assert!(run.out.ends_with("1 shader explained; 1 failed\n") && run.err.contains("b.nir"), "{}", run.out);
 }

@@ -35,7 +35,7 @@ pub struct Arguments {
 /// What the studies of rules share.
 #[derive(Args)]
 pub struct Study {
-    /// Captures or bare NIR, or folders to search for *.capture and *.nir
+    /// Captures, bare NIR, folders to search for *.capture and *.nir, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Under how many seeds to measure a difference; more give a narrower margin
