@@ -100,8 +100,12 @@ impl<'a> Proofs<'a> {
             Witness::Leaf(class) => self.unbound(class),
             Witness::Node(number, _) => self.instance(&event.left, self.term(number), &mut bound),
         };
-        let variables = bound.values().copied().collect();
+        let mut variables: Vec<Term> = bound.values().copied().collect();
+        if matches!(event.left, Witness::Leaf(_)) {
+            variables.extend_from_slice(&self.node(left).args);
+        }
         for (node, class) in &event.asked {
+            variables.extend(node.args.iter().filter_map(|arg| self.drafted.get(arg)));
             let term = self.add_bound(node.clone(), &bound);
             self.terms.extend((usize::from(*class) == self.terms.len()).then_some(term));
             bound.insert(*class, term);
@@ -184,7 +188,7 @@ impl<'a> Proofs<'a> {
         self.sides[event].0
     }
 
-    /// The terms that the variables of an event stood for.
+    /// The terms that the variables of an event stood for. Those of refactoring are the values that it started from.
     pub fn variables(&self, event: usize) -> &[Term] {
         &self.sides[event].1
     }

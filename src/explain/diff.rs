@@ -129,35 +129,36 @@ fn translate(Trace { before, after, .. }: &Trace) -> Map<Class, Class> {
     classes
 }
 
-impl Diff {
-    pub fn new(trace: &Trace) -> Self {
-        let classes = translate(trace);
-        let sides =
-            [Side::new(&trace.before, |class| classes.get(&class).copied().ok_or(class)), Side::new(&trace.after, Ok)];
-        let unmatched = [sides[0].unmatched(&sides[1]), sides[1].unmatched(&sides[0])];
-        let is_border = |key: &Key| sides.iter().all(|side| side.computed.contains_key(key));
-        let reads = |at: usize| {
-            let side = &sides[at];
-            let readers = side.order.iter().filter(|&&item| !side.kept.is_move(item));
-            readers.flat_map(move |item| side.reads(*item).into_iter().map(move |read| (at, side.keys[item], read)))
-        };
-        let reads: Vec<(usize, Key, Item)> = reads(0).chain(reads(1)).collect();
+/// A side, a key on it, and an item that the key reads.
+type Read = (usize, Key, Item);
 
-        // The key that each differing item is charged to, and the keys that must be in one region.
-        let (mut owners, mut ties) = (BTreeMap::new(), BTreeMap::<Key, Vec<Key>>::new());
-        for (at, side) in sides.iter().enumerate() {
-            for &item in unmatched[at].iter().filter(|&&item| !side.kept.is_move(item)) {
-                owners.insert((at, item), side.keys[&item]);
-                ties.entry(side.keys[&item]).or_default();
-            }
+/// The key that each differing item of each side is charged to.
+type Owners = BTreeMap<(usize, Item), Key>;
+
+/// The owners, and for each changed key those that must be in its region.
+fn tie(
+    sides: &[Side; 2],
+    unmatched: &[Set<Item>; 2],
+    reads: &[Read],
+    is_border: &dyn Fn(&Key) -> bool,
+) -> (Owners, BTreeMap<Key, BTreeSet<Key>>) {
+    let (mut owners, mut ties) = (BTreeMap::new(), BTreeMap::<Key, BTreeSet<Key>>::new());
+    for (at, side) in sides.iter().enumerate() {
+        for &item in unmatched[at].iter().filter(|&&item| !side.kept.is_move(item)) {
+            owners.insert((at, item), side.keys[&item]);
+            ties.entry(side.keys[&item]).or_default();
         }
+    }
+    let mut known = usize::MAX;
+    while std::mem::replace(&mut known, ties.len() + owners.len()) != known {
         for &(at, reader, read) in reads.iter().filter(|&&(at, _, read)| !sides[at].kept.is_move(read)) {
             let key = sides[at].keys[&read];
-            if !is_border(&key) {
-                ties.entry(reader).or_default().push(key);
-                ties.entry(key).or_default().push(reader);
+            if !is_border(&key) && ties.contains_key(&key) {
+                ties.entry(reader).or_default().insert(key);
+                ties.entry(key).or_default().insert(reader);
             }
         }
+        // A move goes to a reader that has changed anyway, if it has one.
         for changed_only in [true, false] {
             for &(at, reader, read) in reads.iter().filter(|(at, _, read)| unmatched[*at].contains(read)) {
                 if !changed_only || ties.contains_key(&reader) {
@@ -165,6 +166,31 @@ impl Diff {
                 }
             }
         }
+    }
+
+    (owners, ties)
+}
+
+impl Diff {
+    pub fn new(trace: &Trace) -> Self {
+        let classes = translate(trace);
+        let sides =
+            [Side::new(&trace.before, |class| classes.get(&class).copied().ok_or(class)), Side::new(&trace.after, Ok)];
+        let unmatched = [sides[0].unmatched(&sides[1]), sides[1].unmatched(&sides[0])];
+        let is_shared = |key: &Key| sides.iter().all(|side| side.computed.contains_key(key));
+        // What only lowering has made is no value of the program, so a change to it is one to its readers.
+        let live = trace.program.values.ids().filter(|&id| trace.before.graph.is_live(id));
+        let values: Set<Class> = live.map(|id| trace.before.graph.class_of(id)).collect();
+        let is_value = |&item: &Item| values.contains(&trace.before.choices.needs[item].class());
+        let is_border = |key: &Key| is_shared(key) && sides[0].computed[key].iter().any(is_value);
+        let reads = |at: usize| {
+            let side = &sides[at];
+            let readers = side.order.iter().filter(|&&item| !side.kept.is_move(item));
+            readers.flat_map(move |item| side.reads(*item).into_iter().map(move |read| (at, side.keys[item], read)))
+        };
+        let reads: Vec<Read> = reads(0).chain(reads(1)).collect();
+
+        let (owners, ties) = tie(&sides, &unmatched, &reads, &is_border);
 
         let (mut regions, mut region_of) = (Vec::<Region>::new(), Map::default());
         for &first in ties.keys() {

@@ -58,7 +58,12 @@ impl Explainer<'_> {
             self.trace.program.values.ids().rev().filter(|&id| self.graph.is_live(id) && self.names.is_plain(id));
         let names: Map<Term, String> =
             values.filter_map(|id| Some((proofs.original(id), self.names.value(id)?.into()))).collect();
-        move |term, _| names.get(&term).cloned()
+        // A variable may stand for another term of a value's class.
+        let variables = (0..self.graph.events().len()).flat_map(|event| proofs.variables(event));
+        let first = |term| self.names.first(proofs.class(term)?).filter(|&id| self.names.is_plain(id));
+        let others: Map<Term, String> =
+            variables.filter_map(|&term| Some((term, self.names.value(first(term)?)?.into()))).collect();
+        move |term, is_variable| names.get(&term).or(others.get(&term).filter(|_| is_variable)).cloned()
     }
 
     /// A link of a chain. `name` may name any term, and is told whether that is a variable of the rule.
@@ -120,7 +125,11 @@ impl Writer<'_> {
         let name = constant.or_else(|| (self.name)(term, is_variable));
         match name {
             Some(name) => name,
-            None if depth == 0 => self.explainer.names.class(class),
+            None if depth == 0
+                || matches!(self.proofs.node(term).kind, Kind::Call(_) | Kind::Part(_) | Kind::Phi(_)) =>
+            {
+                self.explainer.names.class(class)
+            }
             None => self.spelled(term, depth),
         }
     }

@@ -1,15 +1,19 @@
 //! The two expressions of a win. What is read twice, or is long, gets a line of its own.
 
+use std::collections::BTreeMap;
+
 use super::expression::apply;
 use super::{Definition, Explainer};
 use crate::egraph::{Class, Graph, Node, Number, Witness};
-use crate::ir::ValueId;
+use crate::ir::{Kind, ValueId};
 use crate::{Map, Set};
 
 /// The length beyond which an operand gets a line of its own.
 const LONGEST_OPERAND: usize = 44;
 /// How far below a border a listing looks for the other borders that it is made of.
-const GIVEN_DEPTH: u8 = 2;
+const GIVEN_DEPTH: u8 = 3;
+/// The most operations that it opens in doing so.
+const MOST_GIVEN: usize = 16;
 
 /// An index into [`Listing::parts`].
 type Part = usize;
@@ -72,12 +76,11 @@ impl<'a> Listing<'a> {
 
     /// Adds a value as the input program has it.
     pub fn add_before(&mut self, value: ValueId) {
-        let part = self.before(value, &|_| true);
+        let part = self.before(value);
         self.roots.extend(self.explainer.names.value(value).map(|name| (name.into(), part)));
     }
 
-    /// `open` says which operands that are no atoms to spell out.
-    fn before(&mut self, value: ValueId, open: &dyn Fn(ValueId) -> bool) -> Part {
+    fn before(&mut self, value: ValueId) -> Part {
         if let Some(&part) = self.values.get(&value) {
             return part;
         }
@@ -87,11 +90,8 @@ impl<'a> Listing<'a> {
             // An operation that has turned out to be a constant is part of what is gone.
             let is_constant = |graph: &Graph| graph.facts(graph.class_of(arg)).constant.is_some();
             let folded = is_constant(explainer.graph) && !is_constant(&explainer.trace.before.graph);
-            match if folded { None } else { self.atom(node.args[at], Some((&node, at))) } {
-                Some(atom) => atom,
-                None if open(arg) => self.before(arg, open),
-                None => self.leaf(node.args[at]),
-            }
+            let atom = if folded { None } else { self.atom(node.args[at], Some((&node, at))) };
+            atom.unwrap_or_else(|| self.before(arg))
         };
         let operands = program.values[value].args.iter().enumerate().map(operand).collect();
         let part =
@@ -158,23 +158,42 @@ impl<'a> Listing<'a> {
         self.part(explainer.operator(&node), operands, explainer.names.class(graph.find(number)))
     }
 
-    /// The leaves of only one of two listings that are made of other leaves, as the input program has them.
+    /// What the input program says of the leaves of two listings, as far as that brings them to the same leaves.
+    /// The latest leaf is opened again and again, and the state with the fewest leaves of only one side is kept.
     pub fn given(before: &Self, after: &Self) -> Vec<Definition> {
-        let (explainer, graph) = (before.explainer, before.explainer.graph);
-        let leaves: Set<Class> = before.leaves.iter().chain(&after.leaves).copied().collect();
-        let mut listing = Listing::new(explainer, &leaves);
-        let reaches = |value| reaches(explainer, value, &leaves, GIVEN_DEPTH);
-        for (own, other) in [(before, after), (after, before)] {
-            let values = own
+        let (explainer, graph, values) =
+            (before.explainer, before.explainer.graph, &before.explainer.trace.program.values);
+        let first = |class| explainer.names.first(class).filter(|_| graph.facts(class).constant.is_none());
+        // The sides that reach each leaf, a bit for each.
+        let mut leaves = BTreeMap::<ValueId, u8>::new();
+        for (side, listing) in [(1, before), (2, after)] {
+            listing
                 .leaves
                 .iter()
-                .filter(|leaf| !other.leaves.contains(leaf))
-                .filter_map(|&leaf| explainer.names.first(leaf));
-            for value in values.filter(|&value| reaches(value)) {
-                let part = listing.before(value, &|value| self::reaches(explainer, value, &leaves, 1));
-                listing.roots.push((explainer.names.class(graph.class_of(value)), part));
-            }
+                .filter_map(|&leaf| first(leaf))
+                .for_each(|leaf| *leaves.entry(leaf).or_default() |= side);
         }
+        let (named, mut opened) = (leaves.clone(), Vec::new());
+        let mut best = (usize::MAX, 0, Set::default());
+        for _ in 0..=MOST_GIVEN {
+            let lonely: Set<Class> =
+                leaves.iter().filter(|leaf| *leaf.1 != 3).map(|leaf| graph.class_of(*leaf.0)).collect();
+            if lonely.len() < best.0 {
+                best = (lonely.len(), opened.len(), leaves.keys().map(|&leaf| graph.class_of(leaf)).collect());
+            }
+            let helps = |(leaf, sides): &(&ValueId, &u8)| {
+                matches!(values[**leaf].kind, Kind::Alu(..))
+                    && (**sides != 3 || reaches(explainer, **leaf, &lonely, GIVEN_DEPTH))
+            };
+            let Some((&leaf, &sides)) = leaves.iter().rfind(helps) else { break };
+            leaves.remove(&leaf);
+            opened.push(leaf);
+            let operands = values[leaf].args.iter().filter_map(|&arg| first(graph.class_of(arg)));
+            operands.for_each(|operand| *leaves.entry(operand).or_default() |= sides);
+        }
+        opened.truncate(best.1);
+        let mut listing = Listing::new(explainer, &best.2);
+        opened.iter().rev().filter(|value| named.contains_key(value)).for_each(|&value| listing.add_before(value));
         listing.definitions()
     }
 
@@ -209,5 +228,5 @@ fn reaches(explainer: &Explainer, value: ValueId, classes: &Set<Class>, depth: u
     let leads = |&arg: &ValueId| {
         classes.contains(&explainer.graph.class_of(arg)) || reaches(explainer, arg, classes, depth - 1)
     };
-    depth > 0 && matches!(value.kind, crate::ir::Kind::Alu(..)) && value.args.iter().any(leads)
+    depth > 0 && matches!(value.kind, Kind::Alu(..)) && value.args.iter().any(leads)
 }
