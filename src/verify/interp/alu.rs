@@ -46,6 +46,8 @@ pub struct Arithmetic {
     pub rng: fastrand::Rng,
     /// The chance that a wild run leaves a NaN or an infinity alone, so that a later operation gets to replace it.
     pub patience: f64,
+    /// If any, a wild run leaves infinities alone, and puts this in the place of each open NaN.
+    pub for_nan: Option<f64>,
 }
 
 pub fn narrow(cell: Cell) -> Pair {
@@ -303,7 +305,9 @@ impl Arithmetic {
     fn open_float(&mut self, value: f64, flags: Flags) -> f64 {
         let open = value.is_nan() && !flags.contains(Flags::PRESERVE_NAN)
             || value.is_infinite() && !flags.contains(Flags::PRESERVE_INF);
-        if open && self.rng.f64() >= self.patience {
+        if let Some(number) = self.for_nan {
+            if open && value.is_nan() { number } else { value }
+        } else if open && self.rng.f64() >= self.patience {
             let others = [0.0, 1.0, self.rng.f64(), 4.0 * self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
             others[self.rng.usize(..others.len())] * if self.rng.bool() { 1.0 } else { -1.0 }
         } else if value == 0.0 && !flags.contains(Flags::PRESERVE_SZ) && self.rng.bool() {
