@@ -7,7 +7,7 @@
 //! | Tidying before scheduling | `prepare`, `peephole` |
 //! | Physical registers, consts and branches | `consts`, `physical`, `macros` |
 //! | Ordering, hazards and hints | [`finish`] |
-//! | Bytes, text and figures | [`isa`], [`stats`] |
+//! | Bytes, text and figures | [`isa`](mod@isa), [`stats`] |
 
 mod alu;
 mod calls;
