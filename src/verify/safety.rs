@@ -20,11 +20,13 @@ const ERROR_RATIO: f64 = 4.0;
 const ERROR_FLOOR: f64 = 8.0;
 /// The percentile of the errors that is judged.
 const PERCENTILE: usize = 99;
-/// The most worlds to sample. Uniform inputs take one value in each, so a percentile needs many.
+/// The worlds to sample. Uniform inputs take one value in each, so a percentile needs many.
 const WORLDS: usize = 256;
 /// The interpreter's work after which sampling ends early.
 const WORK: u64 = 20_000_000;
-
+/// With fewer samples than these the percentile is little more than the maximum, and both limits are raised.
+const FEW_SAMPLES: usize = 1000;
+const PERSISTENCE: usize = 12;
 /// The export target of NGG's primitives.
 const PRIMITIVES: u32 = 20;
 
@@ -74,7 +76,7 @@ pub fn measure(input: &Input, binary: &[u8], launch: &Launch, options: Options) 
     let mut rng = fastrand::Rng::with_seed(!options.seed);
     let mut errors: BTreeMap<(Option<Output>, u32), Errors> = BTreeMap::new();
     let mut work = 0;
-    for (index, inputs::Trial { plan, .. }) in trials.iter().cycle().take(WORLDS).enumerate() {
+    for (index, inputs::Trial { plan, .. }) in trials.iter().cycle().take(WORLDS * PERSISTENCE).enumerate() {
         // The plans reach the code. A new seed gives them new values, and half of them lose their bold floats.
         let mut plan = Plan { seed: rng.u32(..).into(), special: rng.bool(), ..plan.clone() };
         if index / trials.len() % 2 == 1 {
@@ -116,7 +118,9 @@ pub fn measure(input: &Input, binary: &[u8], launch: &Launch, options: Options) 
                 }
             }
         }
-        if work > WORK {
+        let samples: usize = errors.values().map(|errors| errors.nir.len()).sum();
+        let effort = if (1..FEW_SAMPLES).contains(&samples) { PERSISTENCE } else { 1 };
+        if index + 1 >= WORLDS * effort || work > WORK * effort as u64 {
             break;
         }
     }

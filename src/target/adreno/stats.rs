@@ -182,7 +182,14 @@ impl Stats {
         let mut other: Option<Latencies> = None;
         for (address, instr) in (0..).zip(&code[main..]) {
             busy = arriving.get(&address).map_or(busy, |&branch| busy.join(branch));
-            let (ss, sy) = busy.issue(instr, dispatch);
+            // Mesa's graph leads past a block that only jumps, as the one after a predicated region may.
+            let is_bypassed =
+                instr.is("jump") && code[..main + address as usize].last().is_some_and(|last| last.is("prede"));
+            let (ss, sy) = if is_bypassed && instr.flags.without(Flags::JP) == Flags::NONE {
+                (0, 0)
+            } else {
+                busy.issue(instr, dispatch)
+            };
             stats.ss_stall += ss;
             stats.sy_stall += sy;
             stats.count(instr);

@@ -56,7 +56,9 @@ fn neighbours_merge_into_a_repeat() {
 fn a_wait_reaches_around_a_loop_and_lanes_meet_after_it() {
     let again = Instr::effect("br", &[Operand::full(reg::P0)]).flagged(Flags::DIVERGENT);
     let code = finished(vec![vec![op("add.f", 1, &[0, 1]), op("rcp", 0, &[2]), again], vec![end(&[1])]], 0);
-    assert!(code[0].flags.has(Flags::SS) && code[3].flags.has(Flags::JP), "{}", listing(&code));
+    // The sum reads its own last result, and neither the reciprocal nor the branch fills its two idle cycles.
+    assert!(code[0].is("nop") && code[0].cycles() == 2, "{}", listing(&code));
+    assert!(code[1].flags.has(Flags::SS) && code[4].flags.has(Flags::JP), "{}", listing(&code));
 }
 
 #[test]
