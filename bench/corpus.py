@@ -16,13 +16,12 @@ import tempfile
 from pathlib import Path
 
 TARGETS = ["navi21", "vega10", "a750"]
-GREEDY = "--no-verify --set extraction.search=false"
 MEASURES = {
     "split": {
         "`--effort none`": "--no-verify --effort none",
-        "Back-end search": f"{GREEDY} --without float,integer,logic,refactor",
-        "With rules and refactoring": GREEDY,
-        "With searched extraction": "--no-verify",
+        "Default, without rules or refactoring": "--no-verify --without float,integer,logic,refactor",
+        "Default, with greedy extraction": "--no-verify --set extraction.search=false",
+        "Default": "--no-verify",
     },
     "curve": {f"`{effort}`": f"--no-verify --effort {effort}" for effort in ["none", "quick", "default", "max"]},
     "floats": {f"`--float {policy}`": f"--float {policy}" for policy in ["relaxed", "exact"]},

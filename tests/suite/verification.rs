@@ -50,7 +50,7 @@ fn assert_mutants_die(name: &str, paths: Vec<PathBuf>, one_in: u32) {
         let score = mutate(&capture.input, &binary, &launch, Options::default(), one_in)
             .map_err(|error| error.in_file(path))
             .unwrap();
-        score.survivors.iter().for_each(|(mutant, _)| log::info!("{}: {}", path.display(), mutant.description));
+        score.survivors.iter().for_each(|(mutant, _)| println!("{}: {}", path.display(), mutant.description));
         score
     };
     let mut total = Score::default();
