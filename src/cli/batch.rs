@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_panic_costs_one_job() {
-        let jobs = ["a", "b"].map(|name| Job { path: name.into(), stem: name.into() });
+        let jobs = ["a", "b"].map(|name| Job::new(name, name));
         let results =
             run(&jobs, |job| if job.path.ends_with("a") { panic!("no {}", job.stem.display()) } else { Ok(1) });
         assert_eq!(results, [Err(Error::new("internal error in shirr: no a").in_file("a")), Ok(1)]);

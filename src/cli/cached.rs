@@ -1,7 +1,7 @@
 //! The pipeline behind the cache: from an input's path to the contents of its output files.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::Args;
@@ -13,7 +13,7 @@ use super::files::Job;
 use super::pipeline::{Pipeline, Settings};
 use crate::capture::{Capture, Gpu};
 use crate::run::{Cache, Digest, Measured};
-use crate::{Result, text, verify};
+use crate::{Result, verify};
 
 /// The options of the cache.
 #[derive(Args)]
@@ -95,7 +95,7 @@ impl Cached {
         // A key that only AMD has is a mistake only if there is an Adreno shader.
         if loaded.values().any(Result::is_err) {
             let fault = |job: &Job| {
-                let gpu = guarded(|| Capture::read(&job.path, target)).ok()?.input.gpu;
+                let gpu = guarded(|| job.capture(target)).ok()?.input.gpu;
                 loaded[&gpu].clone().err()
             };
             jobs.par_iter().find_map_first(fault).map_or(Ok(()), Err)?;
@@ -112,8 +112,8 @@ impl Cached {
     }
 
     /// The files for an input.
-    pub fn product(&self, path: &Path) -> Result<Product> {
-        let text = text::read(path)?;
+    pub fn product(&self, job: &Job) -> Result<Product> {
+        let text = job.text()?;
         let source = Digest::of(&text);
         let key = |compiler: Digest| source.and(compiler.short()).and(&self.extras);
         // Trying each GPU's key is quicker than parsing the input to learn which it is for.
@@ -131,7 +131,7 @@ impl Cached {
             }
         };
         if let Ok(Product { warning: Some(warning), .. }) = &item.product {
-            log::warn!("{}: no figures for Mesa's code: {warning}", path.display());
+            log::warn!("{}: no figures for Mesa's code: {warning}", job.path.display());
         }
         item.product
     }

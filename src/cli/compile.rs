@@ -113,7 +113,7 @@ impl Plan {
         // What would befall every later shader too ends the run, and leaves those shaders unfinished.
         let stop: OnceLock<Error> = OnceLock::new();
         let finish = |job: &Job| -> Result<Result<Box<Measured>>> {
-            let mut product = batch::guarded(|| cached.product(&job.path)).map_err(|error| error.in_file(&job.path));
+            let mut product = batch::guarded(|| cached.product(job)).map_err(|error| error.in_file(&job.path));
             journal.append(|| {
                 let stem = folder.join(&job.stem);
                 match store(&stem, product.as_ref().map_or([None; 4], Product::contents)) {

@@ -14,7 +14,7 @@ use crate::compile::Compiler;
 use crate::explain::explain;
 use crate::report::{Detail, Report, Row};
 use crate::run::{Cache, Digest, Entry, Measured, Run};
-use crate::{Error, Map, Result, text};
+use crate::{Error, Map, Result};
 
 /// The options that say how much a page holds.
 #[derive(Args)]
@@ -43,12 +43,12 @@ impl Detailing {
 
         let entry = |row: &&Row<'a>| Some((Path::new(row.name), (row.name, after.get(row.name)?)));
         let entries: Map<&Path, (&str, &Entry)> = rows.iter().filter_map(entry).collect();
-        let job = |(name, entry): &(&str, &Entry)| Job { path: (&entry.input).into(), stem: name.into() };
+        let job = |(name, entry): &(&str, &Entry)| Job::new(&entry.input, name);
         let (jobs, cache) = (entries.values().map(job).collect::<Vec<_>>(), self.caching.open());
         let details = batch::run(&jobs, |job| {
             let (name, entry) = entries[&*job.stem];
             let measured = entry.measured().expect("it was compared");
-            let capture = batch::guarded(|| capture(entry, measured));
+            let capture = batch::guarded(|| capture(job, measured));
             let capture = || capture.as_ref().map_err(Clone::clone);
             let ours = |run: &Run| run.assembly(name);
             let shown = |part: Result<String>| part.map_err(|error| error.to_string());
@@ -65,10 +65,10 @@ impl Detailing {
 }
 
 /// The capture that a shader was compiled from.
-fn capture(entry: &Entry, measured: &Measured) -> Result<Capture> {
-    let text = text::read(entry.input.as_ref())?;
+fn capture(job: &Job, measured: &Measured) -> Result<Capture> {
+    let text = job.text()?;
     if Digest::of(&text).short() != measured.source {
-        return Err(Error::new("this input has changed since the run").in_file(&entry.input));
+        return Err(Error::new("this input has changed since the run").in_file(&job.path));
     }
     Capture::parse(&text, Some(measured.target))
 }

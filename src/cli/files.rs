@@ -7,8 +7,8 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::capture::Gpu;
-use crate::{Error, Result, Set};
+use crate::capture::{Capture, Gpu};
+use crate::{Error, Result, Set, text};
 
 /// The files that a folder is searched for. A file that is named outright may be called anything.
 const EXTENSIONS: [&str; 2] = ["capture", "nir"];
@@ -20,6 +20,23 @@ pub struct Job {
     pub path: PathBuf,
     /// Its outputs' path within the output folder, less the extension.
     pub stem: PathBuf,
+}
+
+impl Job {
+    /// The job for a file that holds one capture, or bare NIR.
+    pub fn new(path: impl Into<PathBuf>, stem: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), stem: stem.into() }
+    }
+
+    /// The text that its capture is parsed from.
+    pub fn text(&self) -> Result<String> {
+        text::read(&self.path)
+    }
+
+    /// Its capture.
+    pub fn capture(&self, target: Option<Gpu>) -> Result<Capture> {
+        Capture::parse(&self.text()?, target).map_err(|error| error.in_file(&self.path))
+    }
 }
 
 /// The files under some paths, each once, in a fixed order. A path that is missing is kept, to fail in its turn.
@@ -36,7 +53,7 @@ pub fn jobs(paths: &[PathBuf]) -> Result<Vec<Job>> {
             let stem = PathBuf::from(path.file_stem().unwrap_or_default());
             // Some file systems ignore case.
             namesakes.entry(stem.to_string_lossy().to_lowercase()).or_default().push((jobs.len(), folder));
-            jobs.push(Job { path, stem });
+            jobs.push(Job::new(path, stem));
         }
     }
     for group in namesakes.values().filter(|group| group.len() > 1) {

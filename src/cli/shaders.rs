@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::batch;
 use super::files::{self, Job};
-use crate::capture::{Capture, Gpu, Input};
+use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Options};
 use crate::kernel::Kernel;
 use crate::{Map, Result, text};
@@ -44,7 +44,7 @@ impl Shaders {
                 let is_free = |stem: &String| this.jobs.iter().all(|job| job.stem != Path::new(stem));
                 let stem = PathBuf::from(stems.find(is_free).unwrap_or_default());
                 this.kernels.insert(stem.clone(), kernel);
-                this.jobs.push(Job { path: path.clone(), stem });
+                this.jobs.push(Job::new(&path, stem));
             }
         }
         this.gpus = batch::run(&this.jobs, |job| Ok(this.input(job, target)?.gpu));
@@ -56,7 +56,7 @@ impl Shaders {
 
     fn input(&self, job: &Job, target: Option<Gpu>) -> Result<Input> {
         let kernel = self.kernels.get(&job.stem).map(|kernel| kernel.to_capture(target.unwrap_or(Gpu::Navi21)));
-        Ok(kernel.unwrap_or_else(|| Capture::read(&job.path, target))?.input)
+        Ok(kernel.unwrap_or_else(|| job.capture(target))?.input)
     }
 
     /// What a shader is called in results.

@@ -12,7 +12,7 @@ use super::files::{self, Job};
 use super::pipeline::Settings;
 use super::totals::count;
 use super::{Common, Output, batch};
-use crate::capture::{Capture, Gpu};
+use crate::capture::Gpu;
 use crate::cost::CostModel;
 use crate::run::{Run, Setup};
 use crate::sweep::{Experiment, Point, Sweep};
@@ -99,8 +99,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 /// The inputs that are for an experiment's targets, and those targets. An input that cannot be read stays, to be named.
 fn concerned(jobs: Vec<Job>, experiment: &Experiment, target: Option<Gpu>) -> Result<(Vec<Job>, Set<Gpu>)> {
     let (all, targets) = (jobs.len(), &experiment.targets);
-    let with_gpu =
-        |job: Job| (batch::guarded(|| Capture::read(&job.path, target)).ok().map(|read| read.input.gpu), job);
+    let with_gpu = |job: Job| (batch::guarded(|| job.capture(target)).ok().map(|read| read.input.gpu), job);
     let wanted = |(gpu, _): &(Option<Gpu>, Job)| gpu.is_none_or(|gpu| targets.is_empty() || targets.contains(&gpu));
     let (gpus, jobs): (Vec<_>, Vec<_>) = jobs.into_par_iter().map(with_gpu).filter(wanted).unzip();
     let names = targets.iter().map(|gpu| gpu.name()).collect::<Vec<_>>().join(" and ");

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::files::{self, Job};
 use super::record::{FORMAT, Record};
 use super::{Common, Output, batch};
-use crate::capture::Capture;
 use crate::verify::safety::{self, Accuracy};
 use crate::verify::{self, Report};
 use crate::{Error, Result};
@@ -75,7 +74,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Checked> {
     let (capture, bytes, launch, options) = match &arguments.binary {
         None => {
-            let capture = Capture::read(&job.path, common.target)?;
+            let capture = job.capture(common.target)?;
             let (bytes, launch) = verify::mesa_binary(&capture)?;
             (capture, bytes, launch, verify::Options::default())
         }
@@ -89,7 +88,7 @@ fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Checked> {
                 );
             }
             let options = record.verify_options();
-            (Capture::read(&job.path, Some(record.target))?, bytes, record.launch, options)
+            (job.capture(Some(record.target))?, bytes, record.launch, options)
         }
     };
     let options = verify::Options { seed: arguments.seed, ..options };
