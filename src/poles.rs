@@ -8,8 +8,7 @@
 use smallvec::SmallVec;
 
 use crate::nir::{self, Alu, Component, Instr, InstrKind, Scalar, Shader, ValueId};
-use crate::ops::{Flags, Kind, Op, float, mask};
-use crate::refactor::sample_input;
+use crate::ops::{Flags, Kind, Op, float, mask, sample_input};
 use crate::{Map, Set};
 
 const SAMPLES: usize = 96;

@@ -28,6 +28,19 @@ pub enum Family {
     Adreno,
 }
 
+impl Family {
+    /// Every family.
+    pub const ALL: [Family; 2] = [Family::Amd, Family::Adreno];
+
+    /// The name of its folder of rules, and of its table in a cost model.
+    pub fn name(self) -> &'static str {
+        match self {
+            Family::Amd => "amd",
+            Family::Adreno => "adreno",
+        }
+    }
+}
+
 impl Gpu {
     /// Every target.
     pub const ALL: [Gpu; 3] = [Gpu::Navi21, Gpu::Vega10, Gpu::A750];

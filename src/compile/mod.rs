@@ -4,14 +4,12 @@ mod bench;
 mod best;
 mod budgets;
 mod building;
-mod extraction;
 mod grow;
 mod options;
 mod search;
 mod trace;
 
 pub use bench::Bench;
-pub use extraction::Extraction;
 pub use options::{Effort, FloatPolicy, Options, PASSES};
 pub use trace::{Kept, Trace};
 
@@ -25,6 +23,7 @@ use crate::egraph::Graph;
 use crate::flatten::flatten;
 use crate::ir::Program;
 use crate::rules::{Names, Rules, Vocabulary, Watch};
+pub use crate::select::Extraction;
 use crate::select::View;
 pub use crate::target::Compiled;
 use crate::target::{self, Backend, Isa};
@@ -73,7 +72,7 @@ impl Compiler {
         };
         let is_switch = |name: &str| is_switch(&weights, &*isa, name);
         let vocabulary = Vocabulary { resolve: &|name| isa.resolve(name), is_switch: &is_switch };
-        let rules = Rules::load(isa.family(), &vocabulary, options.rules.as_deref())?;
+        let rules = Rules::load(Some(gpu.family()), &vocabulary, options.rules.as_deref())?;
         let (without, phases) = (rules.select(&options.without)?, rules.phases(&options.greedy)?);
         Ok(Self { gpu, options: options.clone(), isa, weights, rules, without, phases })
     }

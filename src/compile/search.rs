@@ -2,13 +2,12 @@
 
 use super::Compiler;
 use super::budgets::Budgets;
-use super::extraction::{Extraction, export};
 use super::grow::Hint;
 use crate::egraph::Class;
 use crate::extract::{self, Annealing, Certified, Solution};
 use crate::ir::Program;
 use crate::mir::Function;
-use crate::select::{self, Choices, MOST_LOCATIONS, Placing, Pricing, View};
+use crate::select::{self, Choices, Extraction, MOST_LOCATIONS, Placing, Pricing, View};
 use crate::target::Backend;
 use crate::{Error, Map, Result};
 
@@ -45,7 +44,8 @@ impl Search<'_> {
             let choices = Choices::new(view, self.backend, pricing)?;
             let (mut overdrawn, mut candidates) = (None, Vec::new());
             let (solutions, certified) = self.extractions(view, &choices, hints, budgets)?;
-            let graph = self.compiler.options.export_graphs.then(|| export(view, &choices, self.compiler.isa()).into());
+            let export = || choices.to_json(self.program, |opcode| self.compiler.isa.opcode_name(opcode)).into();
+            let graph = self.compiler.options.export_graphs.then(export);
             for (attempt, solution) in solutions.into_iter().enumerate() {
                 let placing = Placing { hoist: attempt % 2 == 0 };
                 let mut function = select::emit(view, self.backend, &choices, &solution, placing)?;

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::capture::{Family, Gpu};
+use crate::capture::Gpu;
 use crate::figures::Figure;
 use crate::{Error, Result, text};
 
@@ -141,7 +141,7 @@ impl CostModel {
 
     fn unknown(&self, key: &str) -> Error {
         let has_it = |&gpu: &Gpu| Self::shipped(gpu).is_ok_and(|model| model.values().contains_key(key));
-        let advice = match Gpu::ALL.into_iter().find(has_it).map(|gpu| family_name(gpu.family())) {
+        let advice = match Gpu::ALL.into_iter().find(has_it).map(|gpu| gpu.family().name()) {
             Some(family) => format!("write `{family}.{key}` to set it for that family alone"),
             None => {
                 // What is written may be a key less its table, a table, or a key behind a misspelt scope.
@@ -165,14 +165,7 @@ impl fmt::Display for CostModel {
     }
 }
 
-fn family_name(family: Family) -> &'static str {
-    match family {
-        Family::Amd => "amd",
-        Family::Adreno => "adreno",
-    }
-}
-
 /// The GPUs that the first part of a key limits it to. There are none if it names neither a GPU nor a family.
 fn scope(name: &str) -> Vec<Gpu> {
-    Gpu::ALL.into_iter().filter(|gpu| name == gpu.name() || name == family_name(gpu.family())).collect()
+    Gpu::ALL.into_iter().filter(|gpu| name == gpu.name() || name == gpu.family().name()).collect()
 }

@@ -2,8 +2,7 @@
 
 use super::{Class, Graph, Node};
 use crate::Map;
-use crate::extract::Item;
-use crate::index::{Index, post_order};
+use crate::index::post_order;
 use crate::ir::{Kind, Program};
 
 impl Graph {
@@ -13,11 +12,9 @@ impl Graph {
         let (readers, mut copy) = (self.readers(program), Self::empty(self.egraph.analysis.clone()));
         let phis = program.phis.iter().map(|phi| phi.value);
         let roots = program.roots().chain(phis).filter(|&id| self.is_live(id)).map(|id| self.class_of(id));
-        let item = |class: Class| Item::new(class.into());
-        let operands = |at: Item| self.nodes(at.number().into())[0].args.iter().copied().map(item);
+        let operands = |class| self.nodes(class)[0].args.iter().copied();
         let (mut images, mut reads) = (Map::<Class, Class>::default(), Vec::new());
-        for class in post_order(self.class_limit(), roots.map(item), operands).into_iter().map(|at| at.number().into())
-        {
+        for class in post_order(self.class_limit(), roots, operands) {
             let mut node = self.nodes(class)[0].clone();
             node.args.iter_mut().for_each(|arg| *arg = images[arg]);
             reads.extend_from_slice(&node.args);

@@ -1,6 +1,7 @@
 //! What is known of an integer: which bits are 0 or 1, how large it gets, and how many of its top bits are alike.
 
 use super::Facts;
+use crate::ir::mask;
 use crate::ops::Op;
 
 /// Facts about an integer of some width.
@@ -14,11 +15,6 @@ pub struct KnownBits {
     pub most: u32,
     /// A width that it is the sign extension of.
     pub signed_width: u8,
-}
-
-/// The value of a width with every bit set.
-pub fn mask(bits: u8) -> u32 {
-    ((1u64 << bits.min(32)) - 1) as u32
 }
 
 fn width(value: u32) -> u8 {

@@ -17,16 +17,26 @@ use std::ops::Range;
 pub use analysis::{FOLD, Facts};
 pub use float_range::FloatRange;
 pub use journal::{COMMUTE, Event, Number, Witness};
-pub use known_bits::{KnownBits, mask};
+pub use known_bits::KnownBits;
 pub use node::Node;
 pub use proof::{Link, Proofs, Term};
 
 use crate::Map;
-use crate::index::Table;
+use crate::index::{Index, Table};
 use crate::ir::{Kind, Phi, Program, ValueId};
 
 /// An e-class.
 pub type Class = egg::Id;
+
+impl Index for Class {
+    fn new(number: usize) -> Self {
+        number.into()
+    }
+
+    fn number(self) -> usize {
+        self.into()
+    }
+}
 
 /// The e-graph of a program.
 #[derive(Clone)]

@@ -10,7 +10,7 @@ use crate::compile::Kept;
 use crate::egraph::{Class, Link, Proofs, Term};
 use crate::extract::Item;
 use crate::ir::ValueId;
-use crate::select::{Recipe, Step};
+use crate::select::Step;
 use crate::{Map, Set};
 
 /// Costs are sums of single-precision prices, so less than this is nothing.
@@ -184,7 +184,7 @@ impl<'a> Explainer<'a> {
         let kept = [&self.trace.before, &self.trace.after];
         let [old, new] = [0, 1].map(|at| self.count(kept[at], regions.iter().flat_map(|region| &region.items[at])));
         let (removed, added) = (less(&old, &new), less(&new, &old));
-        let reselected = removed.keys().chain(added.keys()).any(|name| !MOVES.contains(&name.as_str()));
+        let reselected = removed.keys().chain(added.keys()).any(|name| !Step::MOVES.contains(&name.as_str()));
         let mut lowering: Vec<&str> =
             links.iter().map(event).filter(|event| self.lowers(event)).map(|event| event.reason.as_str()).collect();
         lowering.sort_unstable();
@@ -219,13 +219,11 @@ impl<'a> Explainer<'a> {
         counts
     }
 
+    /// What a step is called among instructions, where the copy into a phi is one more move.
     pub(super) fn instruction(&self, step: &Step) -> String {
-        let Step::Offer(offer, _) = step else { return MOVES[0].into() };
-        match offer.recipe {
-            Recipe::Machine { opcode, .. } => self.compiler.isa().opcode_name(opcode),
-            Recipe::Move => MOVES[usize::from(offer.inputs.is_empty())].into(),
-            Recipe::Call(call) => format!("@{}", self.trace.program.calls[call].call.name),
-            Recipe::Branch(_) => "branch".into(),
+        match step {
+            Step::Copy => Step::MOVES[0].into(),
+            step => step.name(&self.trace.program, |opcode| self.compiler.isa().opcode_name(opcode)),
         }
     }
 }
@@ -234,6 +232,3 @@ fn less(counts: &BTreeMap<String, u32>, others: &BTreeMap<String, u32>) -> BTree
     let rest = counts.iter().map(|(name, count)| (name.clone(), count.saturating_sub(*others.get(name).unwrap_or(&0))));
     rest.filter(|entry| entry.1 > 0).collect()
 }
-
-/// What a move and a constant are called among instructions.
-const MOVES: [&str; 2] = ["move", "constant"];

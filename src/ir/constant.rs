@@ -2,8 +2,12 @@
 
 use smallvec::SmallVec;
 
-use crate::egraph::mask;
 use crate::ops::{Flags, FloatMode, Op};
+
+/// The value of a width with every bit set.
+pub fn mask(bits: u8) -> u32 {
+    ((1u64 << bits.min(32)) - 1) as u32
+}
 
 /// The result, `bits` wide, of an operation on constants that are given with their widths.
 pub fn fold(op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {

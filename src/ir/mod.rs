@@ -13,7 +13,7 @@ mod wide;
 use smallvec::SmallVec;
 
 pub use builder::{Builder, Values};
-pub use constant::{float_bits, float_value, fold, is_foldable};
+pub use constant::{float_bits, float_value, fold, is_foldable, mask};
 pub use import::{Import, import};
 pub use skeleton::{Block, BlockId, Exit, Point, PointInfo, Region, Skeleton};
 

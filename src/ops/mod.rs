@@ -12,6 +12,7 @@
 mod flags;
 pub mod float;
 mod row;
+mod sample;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use std::fmt;
 pub use flags::{Flags, FloatMode};
 use row::{Context, Outcome};
 pub use row::{Row, TABLE};
+pub use sample::sample_input;
 pub use table::Op;
 
 /// How the bits of a value are read.

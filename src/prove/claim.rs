@@ -6,6 +6,7 @@
 use super::meaning::{Meaning, Meanings};
 use super::term::{Arithmetic, TermId, Terms};
 use super::widths::{MOST_CASES, cases};
+use crate::capture::Family;
 use crate::ir::has_flags;
 use crate::ops::{Flags, FloatMode, Kind, Op};
 use crate::rules::{Condition, Head, Pattern, Property, Relation, Rule, Sizing, Term};
@@ -66,8 +67,8 @@ impl Claim {
             return Err(format!("it has more than {MOST_CASES} choices of widths"));
         }
         let traits = match meanings.family {
-            Some("amd") => &[FLUSH, AMD_ROUNDING][..],
-            Some(_) => &[ADRENO_ROUNDING],
+            Some(Family::Amd) => &[FLUSH, AMD_ROUNDING][..],
+            Some(Family::Adreno) => &[ADRENO_ROUNDING],
             None => &[],
         };
         let mut claims = Vec::new();

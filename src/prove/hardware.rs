@@ -10,7 +10,7 @@ use super::{Listing, Meanings};
 use crate::capture::{Family, Gpu};
 use crate::compile::{Compiler, Effort, Options};
 use crate::kernel::Kernel;
-use crate::target::Name;
+use crate::rules::Name;
 use crate::verify;
 
 const OPERANDS: [&str; 4] = ["a", "b", "c", "d"];
@@ -73,7 +73,7 @@ fn trial(gpu: Gpu, number: usize, name: &str, claim: &Claim) -> [String; 3] {
 /// The instructions of a GPU that disagree with their meanings, and how many agree. `edit` may spoil a meaning.
 fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> String) -> (Vec<String>, usize) {
     let plain = Compiler::new(gpu, &Options::default()).unwrap();
-    let family = plain.isa().family();
+    let family = gpu.family();
     let (meanings, mut text) = (Meanings::of(family).unwrap(), String::new());
     for head in meanings.heads() {
         let name = meanings.get(head).0;
@@ -90,9 +90,9 @@ fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> Stri
     let trials: Vec<(&str, [String; 3])> = trials.collect();
 
     let folder = tempfile::tempdir().unwrap();
-    std::fs::create_dir(folder.path().join(family)).unwrap();
+    std::fs::create_dir(folder.path().join(family.name())).unwrap();
     let rules: String = trials.iter().map(|trial| trial.1[0].as_str()).collect();
-    std::fs::write(folder.path().join(family).join("trials.rules"), rules).unwrap();
+    std::fs::write(folder.path().join(family.name()).join("trials.rules"), rules).unwrap();
     let options = Options { effort: Effort::None, rules: Some(folder.path().into()), ..Options::default() };
     let compiler = Compiler::new(gpu, &options).unwrap();
     let run = |[_, marked, meaning]: &[String; 3]| {

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use super::Meanings;
 use crate::Result;
-use crate::capture::Gpu;
+use crate::capture::{Family, Gpu};
 use crate::compile::{Compiler, Options};
-use crate::rules::{self, File, Rule, Vocabulary};
-use crate::target::Name;
+use crate::rules::{self, File, Name, Rule, Vocabulary};
 
 /// One line of a rule file.
 #[derive(Clone, Debug)]
@@ -39,9 +38,9 @@ impl Listing {
     }
 
     /// Reads files, each with the family whose lowering rules it holds, if any.
-    pub fn parse(files: Vec<(Option<&'static str>, File)>) -> Result<Self> {
-        let compilers =
-            Gpu::ALL.iter().map(|&gpu| Compiler::new(gpu, &Options::default())).collect::<Result<Vec<_>>>()?;
+    pub fn parse(files: Vec<(Option<Family>, File)>) -> Result<Self> {
+        let load = |gpu: Gpu| Ok((gpu.family(), Compiler::new(gpu, &Options::default())?));
+        let compilers = Gpu::ALL.into_iter().map(load).collect::<Result<Vec<_>>>()?;
         let mut listing = Self { entries: Vec::new(), families: vec![Meanings::default()] };
         for (name, (path, text)) in files {
             let family =
@@ -49,8 +48,7 @@ impl Listing {
             if let Some(name) = name.filter(|_| family == listing.families.len()) {
                 listing.families.push(Meanings::of(name)?);
             }
-            let targets =
-                || compilers.iter().filter(|compiler| name.is_none_or(|name| name == compiler.isa().family()));
+            let targets = || compilers.iter().filter(|pair| name.is_none_or(|name| name == pair.0)).map(|pair| &pair.1);
             let resolve = |word: &str| {
                 let mut found = targets().filter(|_| name.is_some()).filter_map(|target| target.isa().resolve(word));
                 found.find(|&name| name != Name::Absent)

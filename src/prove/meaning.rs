@@ -2,13 +2,10 @@
 
 use std::cell::RefCell;
 
+use crate::capture::Family;
 use crate::ir::Opcode;
-use crate::rules::{self, Condition, Head, Pattern, Rule, Sizing, Vocabulary};
-use crate::target::Name;
+use crate::rules::{self, Condition, Head, Name, Pattern, Rule, Sizing, Vocabulary};
 use crate::{Error, Result};
-
-const FILES: [(&str, &str); 2] =
-    [("amd", include_str!("meanings/amd.txt")), ("adreno", include_str!("meanings/adreno.txt"))];
 
 const OPERANDS: [&str; 4] = ["?a", "?b", "?c", "?d"];
 
@@ -27,17 +24,22 @@ pub struct Meaning {
 #[derive(Clone, Debug, Default)]
 pub struct Meanings {
     /// The family, or `None` for algebraic rules, which have no such names.
-    pub family: Option<&'static str>,
+    pub family: Option<Family>,
     names: Vec<(String, Vec<Meaning>)>,
 }
 
 impl Meanings {
     /// The meanings of a family of GPUs.
-    pub fn of(family: &'static str) -> Result<Self> {
-        let text = FILES.iter().find(|file| file.0 == family).map_or("", |file| file.1);
+    pub fn of(family: Family) -> Result<Self> {
+        let text = match family {
+            Family::Amd => include_str!("meanings/amd.txt"),
+            Family::Adreno => include_str!("meanings/adreno.txt"),
+        };
         let mut meanings = Self { family: Some(family), names: Vec::new() };
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty() && !line.starts_with(';')) {
-            meanings.read(line).map_err(|error| Error::at(number, error.message).in_file(format!("{family}.txt")))?;
+            meanings
+                .read(line)
+                .map_err(|error| Error::at(number, error.message).in_file(format!("{}.txt", family.name())))?;
         }
         Ok(meanings)
     }

@@ -3,10 +3,11 @@
 use super::sample::{some_float, some_integer};
 use super::term::{TermId, Terms};
 use super::*;
+use crate::capture::Family;
 use crate::ops::{FloatMode, Kind, Op, mask};
 
 /// The verdict on each line of a file.
-fn verdicts(family: Option<&'static str>, lines: &[&str]) -> Vec<Verdict> {
+fn verdicts(family: Option<Family>, lines: &[&str]) -> Vec<Verdict> {
     let text: String = lines.iter().map(|line| format!("rule: {line}\n")).collect();
     let listing = Listing::parse(vec![(family, ("test.rules".into(), text))]).unwrap();
     let prover = Prover::new(DEFAULT_WORK).unwrap();
@@ -14,7 +15,7 @@ fn verdicts(family: Option<&'static str>, lines: &[&str]) -> Vec<Verdict> {
 }
 
 /// Checks that each line's verdict holds its text.
-fn expect(family: Option<&'static str>, cases: &[(&str, &str)]) {
+fn expect(family: Option<Family>, cases: &[(&str, &str)]) {
     let found = verdicts(family, &cases.iter().map(|case| case.0).collect::<Vec<_>>());
     let differs = |(case, verdict): &(&(&str, &str), Verdict)| !verdict.to_string().contains(case.1);
     let faults: Vec<_> =
@@ -176,7 +177,7 @@ fn right_rules_are_proven_or_say_why_not() {
 #[test]
 fn lowering_rules_are_held_to_their_instructions() {
     expect(
-        Some("amd"),
+        Some(Family::Amd),
         &[
             ("(ishl@32 ?a ?n) => (v_lshlrev_b32 ?n ?a)", "proven"),
             ("(ishl@32 ?a ?n) => (v_lshlrev_b32 ?a ?n)", "refuted"),
@@ -189,7 +190,7 @@ fn lowering_rules_are_held_to_their_instructions() {
         ],
     );
     expect(
-        Some("adreno"),
+        Some(Family::Adreno),
         &[
             ("(ult ?a ?b) => (cmps.u.lt ?a ?b) if (ine (width ?a) 8)", "proven"),
             ("(ult ?a ?b) => (cmps.u.lt ?a ?b)", "the unused bits of a register"),

@@ -17,7 +17,6 @@ mod prices;
 mod samples;
 
 pub use prices::{Holding, OperationPrices, Prices, RingPrices};
-pub(crate) use samples::sample_input;
 
 use crate::egraph::{Class, Graph};
 use crate::index::Table;

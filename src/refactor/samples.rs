@@ -1,20 +1,17 @@
 //! Sample values of a draft's classes, for judging rounding errors.
 //!
-//! Inputs are drawn as shaders mostly see them: near 1 in size, often positive, and in some samples often exactly 0,
-//! a half or 1. Everything else is computed, so that a vector and the reciprocal of its length belong together.
+//! Only inputs are drawn. Everything else is computed, so that a vector and the reciprocal of its length belong together.
 
 use smallvec::SmallVec;
 
 use super::draft::Draft;
-use crate::egraph::{Class, Graph, mask};
-use crate::ir::{Kind, float_bits, float_value, fold};
-use crate::ops::{self, Op};
+use crate::egraph::{Class, Graph};
+use crate::ir::{Kind, float_bits, float_value, fold, mask};
+use crate::ops::{self, Op, sample_input};
 use crate::{Map, Set};
 
 /// How many samples one set has.
 pub(super) const SAMPLES: usize = 128;
-
-const SPECIAL: [f64; 8] = [0.0, 0.0, 0.0, 1.0, 1.0, 0.5, -1.0, 2.0];
 
 /// The bits of each class in each sample.
 pub(super) struct Samples(Map<Class, Box<[u32; SAMPLES]>>);
@@ -61,16 +58,5 @@ impl Samples {
     /// The samples of a 32-bit float.
     pub fn floats(&self, class: Class) -> [f32; SAMPLES] {
         self.0[&class].map(f32::from_bits)
-    }
-}
-
-/// An input of the sample with this number.
-pub(crate) fn sample_input(random: &mut fastrand::Rng, sample: usize) -> f64 {
-    let special = [0.0, 0.0, 0.25, 0.7][sample % 4];
-    match sample / 4 % 4 {
-        _ if random.f64() < special => SPECIAL[random.usize(..SPECIAL.len())],
-        0 | 1 => random.f64(),
-        2 => random.f64() * 4.0 - 2.0,
-        _ => (random.f64() * 2.0 - 0.7) * 2f64.powi(random.i32(-4..5)),
     }
 }

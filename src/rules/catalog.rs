@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::tally::{Names, REFACTOR};
-use super::{FAMILIES, Rules};
+use super::{Rules, family_of};
 use crate::{Error, Result, text};
 
 /// Where a rule is written.
@@ -58,7 +58,7 @@ impl Rules {
     pub fn phases(&self, phases: &[String]) -> Result<Vec<Names>> {
         let phase = |text: &String| {
             let names = self.select(text.split('+'))?;
-            let lowering = text.split('+').any(|name| FAMILIES.contains(&name.split('/').next().unwrap_or_default()));
+            let lowering = text.split('+').any(|name| family_of(Path::new(name)).is_some());
             if lowering || names.iter().any(|name| !self.source(name).is_ok_and(|source| !source.lowers)) {
                 return Err(Error::new(format!(
                     "a phase may hold only algebraic rules, and `{}` has more",

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::instance::Instance;
 use super::pattern::{Condition, Head, MOST_VARIABLES, Pattern, Property, Relation, Rule, Term};
-use crate::egraph::{Class, Graph, Node, mask};
-use crate::ir::{Uniformity, has_flags};
+use crate::egraph::{Class, Graph, Node};
+use crate::ir::{Uniformity, has_flags, mask};
 use crate::ops::Flags;
 
 /// What conditions may ask about beside the graph.

@@ -24,18 +24,16 @@ pub use catalog::Source;
 pub use diagnose::{Diagnosis, Obstacle};
 pub use matcher::Context;
 pub use parse::{PERMISSIONS, Vocabulary, parse, permissions};
-pub use pattern::{Condition, Head, Literal, MOST_VARIABLES, Pattern, Property, Relation, Rule, Term};
+pub use pattern::{Condition, Head, Literal, MOST_VARIABLES, Name, Pattern, Property, Relation, Rule, Term};
 pub use saturate::{Budget, RuleSet};
 pub use sizing::Sizing;
 pub use tally::{EQUAL_POLYNOMIALS, Names, REFACTOR, Tally, Usage, Watch};
 
+use crate::capture::Family;
 use crate::egraph::{COMMUTE, FOLD};
 use crate::{Error, Map, Result};
 
 static SHIPPED: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/rules");
-
-/// The folders that hold lowering rules.
-const FAMILIES: [&str; 2] = ["amd", "adreno"];
 
 /// The rules for one target.
 #[derive(Clone, Debug, Default)]
@@ -54,8 +52,9 @@ pub struct Rules {
 pub type File = (PathBuf, String);
 
 impl Rules {
-    /// The shipped rules. A file under `overrides` replaces the shipped file at the same relative path, or is added.
-    pub fn load(family: &str, vocabulary: &Vocabulary, overrides: Option<&Path>) -> Result<Self> {
+    /// The shipped algebraic rules, and the lowering rules of a family. A file under `overrides` replaces the shipped
+    /// file at the same relative path, or is added.
+    pub fn load(family: Option<Family>, vocabulary: &Vocabulary, overrides: Option<&Path>) -> Result<Self> {
         let mut files = BTreeMap::new();
         shipped_files(&SHIPPED, &mut files);
         if let Some(folder) = overrides {
@@ -67,10 +66,10 @@ impl Rules {
         for (relative, (path, text)) in &files {
             let (file, lines) = (catalog::file_name(relative), text.lines().collect::<Vec<_>>());
             rules.file_names.push(file.clone());
-            let folder = FAMILIES.into_iter().find(|folder| relative.starts_with(folder));
+            let folder = family_of(relative);
             let (set, vocabulary) = match folder {
                 None => (&mut rules.algebraic, &algebra),
-                Some(folder) if folder == family => (&mut rules.lowering, vocabulary),
+                Some(_) if folder == family => (&mut rules.lowering, vocabulary),
                 Some(_) => continue,
             };
             for (line, directions) in parse(text, vocabulary).map_err(|error| error.in_file(path))? {
@@ -94,19 +93,23 @@ impl Rules {
 }
 
 /// The rule files at a path, or else the shipped ones, each with the family whose lowering rules it holds, if any.
-pub fn files(path: Option<&Path>) -> Result<Vec<(Option<&'static str>, File)>> {
+pub fn files(path: Option<&Path>) -> Result<Vec<(Option<Family>, File)>> {
     let mut files = BTreeMap::new();
     match path {
         Some(path) => files.extend(user_files(path)?),
         None => shipped_files(&SHIPPED, &mut files),
     }
+    // The path may be that of a family's own folder, or of a file in it.
     let family = |relative: &Path, path: &Path| {
-        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-        FAMILIES
-            .into_iter()
-            .find(|&family| relative.starts_with(family) || relative.iter().count() < 2 && folder == family)
+        let folder = path.parent().and_then(Path::file_name).filter(|_| relative.iter().count() < 2);
+        family_of(folder.map_or(relative, Path::new))
     };
     Ok(files.into_iter().map(|(relative, file)| (family(&relative, &file.0), file)).collect())
+}
+
+/// The family whose lowering rules lie at a path within the folder of rules.
+fn family_of(relative: &Path) -> Option<Family> {
+    Family::ALL.into_iter().find(|family| relative.starts_with(family.name()))
 }
 
 fn is_rule_file(path: &Path) -> bool {

@@ -2,9 +2,8 @@
 
 use symbolic_expressions::Sexp;
 
-use super::pattern::{Condition, Head, Literal, MOST_VARIABLES, Pattern, Property, Relation, Rule, Term};
+use super::pattern::{Condition, Head, Literal, MOST_VARIABLES, Name, Pattern, Property, Relation, Rule, Term};
 use crate::ops::{Flags, Op};
-use crate::target::Name;
 use crate::{Error, Result};
 
 /// The longest line. It also bounds the depth of the recursion in the parser and the matcher.

@@ -38,6 +38,17 @@ impl Head {
     }
 }
 
+/// What a name on the right of a lowering rule stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Name {
+    /// An instruction, with how many operands it takes.
+    Machine(Opcode, u8),
+    /// A modifier, which takes one operand.
+    Form(FormId),
+    /// An instruction that this GPU lacks and another of its family has. Rules that name it are left out.
+    Absent,
+}
+
 /// A number in a pattern, which takes the width of its place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Literal {

@@ -29,7 +29,7 @@ fn sample(random: &mut fastrand::Rng, bits: u8, float: bool) -> u32 {
         3 => (u32::MAX >> random.u8(..32)) << (random.u8(..2) * random.u8(..32)),
         _ => random.u32(..) >> random.u8(..32).saturating_sub(12),
     };
-    value & crate::egraph::mask(bits)
+    value & crate::ir::mask(bits)
 }
 
 impl Instantiate<'_> {
@@ -206,7 +206,7 @@ fn one_rule(text: &str) -> Rule {
 
 #[test]
 fn shipped_rules_apply_and_hold() {
-    let rules = Rules::load("none", &NO_TARGET, None).unwrap();
+    let rules = Rules::load(None, &NO_TARGET, None).unwrap();
     let fault = |rule: &Rule| match check(rule) {
         Ok(0) => Some(format!("{} never applied", rule.name)),
         result => result.err(),

@@ -1,8 +1,8 @@
 //! A model of one wave running a block in order: what each instruction costs in empty delay slots, waits and stalls.
 
+use super::Queue;
 use super::dag::{Dag, Node};
 use crate::index::Table;
-use crate::target::Queue;
 
 /// The most queues that a target may have.
 const MOST_QUEUES: usize = 4;

@@ -6,11 +6,11 @@ use std::ops::{AddAssign, SubAssign};
 
 use smallvec::SmallVec;
 
+use super::{Hardware, Timing};
 use crate::Map;
 use crate::index::{Index, Table, index};
 use crate::ir::BlockId;
 use crate::mir::{FileId, Function, Inst, Liveness, Opcode, Pin, Reg, Role};
-use crate::target::{Backend, Timing};
 
 index!(
     /// An instruction of the block.
@@ -113,13 +113,13 @@ pub(super) struct Dag {
 impl Dag {
     /// The graph of a block. `mates` are the registers that each would best share a unit with.
     pub fn new(
-        backend: &dyn Backend,
+        hardware: &dyn Hardware,
         function: &Function,
         liveness: &Liveness,
         block: BlockId,
         mates: &Map<Reg, Vec<Reg>>,
     ) -> Self {
-        let (insts, registers) = (&function.blocks[block], backend.registers());
+        let (insts, registers) = (&function.blocks[block], hardware.registers());
         let mut dag = Self {
             nodes: Table::filled(insts.len(), NodeInfo::default()),
             values: Table::default(),
@@ -140,14 +140,14 @@ impl Dag {
         for (node, inst) in dag.nodes.ids().zip(insts) {
             dag.nodes[node].pin = inst.pin;
             dag.nodes[node].timing =
-                if vanishes(backend, function, inst) { Timing::default() } else { backend.timing(function, inst) };
+                if vanishes(hardware, function, inst) { Timing::default() } else { hardware.timing(function, inst) };
             for (at, operand) in inst.operands.iter().enumerate() {
                 let Some(&value) = operand.reg().and_then(|reg| current.get(&reg)) else { continue };
                 if let Some(from) = dag.values[value].writer {
                     let producer = &insts[from.number()];
-                    let free = vanishes(backend, function, producer) || vanishes(backend, function, inst);
-                    let delay = if free { 0 } else { backend.delay(function, producer, inst, at) };
-                    dag.link(Edge { from, delay, data: !vanishes(backend, function, inst) }, node);
+                    let free = vanishes(hardware, function, producer) || vanishes(hardware, function, inst);
+                    let delay = if free { 0 } else { hardware.delay(function, producer, inst, at) };
+                    dag.link(Edge { from, delay, data: !vanishes(hardware, function, inst) }, node);
                 }
                 if !dag.nodes[node].reads.contains(&value) {
                     dag.nodes[node].reads.push(value);
@@ -279,8 +279,8 @@ impl Dag {
 }
 
 /// Whether an instruction is a copy that allocation will most likely remove.
-fn vanishes(backend: &dyn Backend, function: &Function, inst: &Inst) -> bool {
-    let file = |reg: Reg| backend.registers().classes[function.regs[reg].class].file;
+fn vanishes(hardware: &dyn Hardware, function: &Function, inst: &Inst) -> bool {
+    let file = |reg: Reg| hardware.registers().classes[function.regs[reg].class].file;
     inst.op == Opcode::COPY
         && inst.pin != Pin::Free
         && (inst.operands[0].source == crate::mir::Source::Undef

@@ -6,10 +6,13 @@
 mod clock;
 mod dag;
 mod frontier;
+mod hardware;
 mod lean;
 mod list;
 mod polish;
 mod scarce;
+
+pub use hardware::{Hardware, Queue, Timing};
 
 use clock::{Clock, Moment, Waits};
 use dag::{Dag, Load, Node};
@@ -20,7 +23,6 @@ use crate::Map;
 use crate::index::Index;
 use crate::ir::{BlockId, Skeleton};
 use crate::mir::{FileId, Function, Liveness, Opcode, Pin, Reg, Registers, Role};
-use crate::target::Backend;
 
 /// How hard to schedule, and how many registers to spend.
 #[derive(Clone, Copy, Debug)]
@@ -47,19 +49,19 @@ const GIVEN_TRY: u32 = 3;
 const SCALAR_MARGIN: f32 = 0.2;
 
 /// Reorders every block of a function, and returns the units of the first file that it means to stay within.
-pub fn schedule(skeleton: &Skeleton, backend: &dyn Backend, function: &mut Function, settings: Scheduling) -> u16 {
-    let registers = backend.registers();
+pub fn schedule(skeleton: &Skeleton, hardware: &dyn Hardware, function: &mut Function, settings: Scheduling) -> u16 {
+    let registers = hardware.registers();
     let (liveness, mates) = (Liveness::new(skeleton, registers, function), phi_mates(function));
     let scarce_units = |at: usize| registers.files.get(at).filter(|file| file.scarce).map(|file| file.units as i16);
     let mut scheduler = Scheduler {
-        waits: Waits { queues: backend.queues(), interlock: backend.interlock() },
+        waits: Waits { queues: hardware.queues(), interlock: hardware.interlock() },
         capacity: Load(std::array::from_fn(|at| scarce_units(at).unwrap_or(i16::MAX / 2))),
         random: fastrand::Rng::with_seed(settings.seed),
         settings,
     };
     let (_, unspilled) = limit(registers, Load([i16::MAX; dag::MOST_FILES]), settings);
     let lean = |block| {
-        let dag = Dag::new(backend, function, &liveness, block, &mates);
+        let dag = Dag::new(hardware, function, &liveness, block, &mates);
         lean::order(&dag, scheduler.capacity, unspilled).map(|base| Block { id: block, dag, base })
     };
     let mut blocks: Vec<Block> = function.blocks.ids().filter_map(lean).collect();

@@ -4,13 +4,12 @@
 
 use smallvec::SmallVec;
 
-use super::{Loc, Offer, View, shapes};
+use super::{Loc, Offer, Recipe, Selector, View, shapes};
 use crate::egraph::Class;
-use crate::extract::{Choice, Item, Problem, ProblemBuilder};
+use crate::extract::{Choice, Item, Problem, ProblemBuilder, Serialized};
 use crate::index::Table;
-use crate::ir::{BlockId, Kind, PhiId, Point};
+use crate::ir::{BlockId, Kind, Opcode, PhiId, Point, Program};
 use crate::mir::ClassId;
-use crate::target::Backend;
 use crate::{Error, Map, Result};
 
 /// The most locations that a target may have.
@@ -27,6 +26,26 @@ pub enum Step {
     Phi(PhiId),
     /// The copy of its one input into a phi.
     Copy,
+}
+
+impl Step {
+    /// What a move between locations is called, and the making of a constant.
+    pub const MOVES: [&str; 2] = ["move", "constant"];
+
+    /// What it does, in a word. `opcode_name` is the target's.
+    pub fn name(&self, program: &Program, opcode_name: impl Fn(Opcode) -> String) -> String {
+        match self {
+            Self::Offer(offer, _) => match offer.recipe {
+                Recipe::Machine { opcode, .. } => opcode_name(opcode),
+                Recipe::Move => Self::MOVES[usize::from(offer.inputs.is_empty())].into(),
+                Recipe::Call(call) => format!("@{}", program.calls[call].call.name),
+                Recipe::Branch(_) => "branch".into(),
+            },
+            Self::Part(part) => format!("part{part}"),
+            Self::Phi(_) => "phi".into(),
+            Self::Copy => "copy".into(),
+        }
+    }
 }
 
 /// What an item stands for.
@@ -84,11 +103,11 @@ pub struct Choices {
 
 impl Choices {
     /// The choice graph of a lowered e-graph. It is an error if the target cannot compute something.
-    pub fn new(view: View, backend: &dyn Backend, pricing: Pricing) -> Result<Self> {
+    pub fn new(view: View, target: &dyn Selector, pricing: Pricing) -> Result<Self> {
         let classes = view.graph.class_limit();
         let mut builder = Builder {
             view,
-            backend,
+            target,
             pricing,
             problem: ProblemBuilder::default(),
             needs: Table::default(),
@@ -126,6 +145,17 @@ impl Choices {
         }
     }
 
+    /// The graph as egraph-serialize JSON. Each operator says what the choice does, and for which e-class and location.
+    pub fn to_json(&self, program: &Program, opcode_name: impl Fn(Opcode) -> String) -> String {
+        Serialized::write(&self.problem, |choice| {
+            let what = self.steps[choice].name(program, &opcode_name);
+            match self.needs[self.problem.item(choice)] {
+                Need::Value(class, loc) => format!("{what} e{class} {loc:?}"),
+                need => format!("{what} e{}", need.class()),
+            }
+        })
+    }
+
     /// Names the first value of the program that is wanted and can be had nowhere.
     fn blame(&self, view: View, root: Item) -> Error {
         let program = view.program;
@@ -158,7 +188,7 @@ type Offers = Vec<(Offer, Option<Point>)>;
 
 struct Builder<'a> {
     view: View<'a>,
-    backend: &'a dyn Backend,
+    target: &'a dyn Selector,
     pricing: Pricing,
     problem: ProblemBuilder,
     needs: Table<Item, Need>,
@@ -198,7 +228,7 @@ impl Builder<'_> {
             let class = view.class(effect);
             let mut offers = Vec::new();
             view.as_call(class)
-                .inspect(|&(call, args, _)| self.backend.offer_call(view, class, call, args, &mut offers));
+                .inspect(|&(call, args, _)| self.target.offer_call(view, class, call, args, &mut offers));
             let missing =
                 || Error::at(view.program.origins[effect].line, "unsupported operation: the target cannot run this");
             anchors.push(self.item(class, offers.first().ok_or_else(missing)?.at));
@@ -206,7 +236,7 @@ impl Builder<'_> {
         for &(block, condition) in &view.program.conditions {
             let item = self.need(Need::Branch(block, view.class(condition)));
             let mut offers = Vec::new();
-            self.backend.offer_branch(view, block, view.class(condition), &mut offers);
+            self.target.offer_branch(view, block, view.class(condition), &mut offers);
             for offer in offers {
                 self.choice(item, offer.cost, block, &offer.inputs.clone(), Step::Offer(offer, None));
             }
@@ -218,13 +248,13 @@ impl Builder<'_> {
     fn phis(&mut self) -> Map<PhiId, PhiPlan> {
         let (view, mut plans) = (self.view, Map::default());
         for (id, phi) in view.program.phis.entries().filter(|(_, phi)| view.graph.is_live(phi.value)) {
-            let (home, class) = self.backend.phi_home(view, phi);
+            let (home, class) = self.target.phi_home(view, phi);
             self.homes.insert(id, home);
             let mut plan = PhiPlan { class, sources: Vec::new() };
             for &(block, value) in &phi.sources {
                 let source = view.class(value);
                 let item = self.need(Need::Source(id, block, source));
-                let copies = self.backend.copy_sources(view, source, home);
+                let copies = self.target.copy_sources(view, source, home);
                 // A copy from the phi's own kind of register is expected to vanish, unless many phis share the source.
                 let shared =
                     copies.iter().map(|copy| copy.1).reduce(f32::min).filter(|_| view.constant(source).is_some());
@@ -259,20 +289,20 @@ impl Builder<'_> {
     }
 
     fn offers_of(&self, class: Class) -> Offers {
-        let (view, backend) = (self.view, self.backend);
+        let (view, target) = (self.view, self.target);
         let (mut all, mut new) = (Offers::new(), Vec::new());
-        shapes::for_each(view, backend, class, &mut |shape, point| {
-            backend.offer_machine(view, shape, &mut new);
+        shapes::for_each(view, target, class, &mut |shape, point| {
+            target.offer_machine(view, shape, &mut new);
             all.extend(new.drain(..).map(|offer| (offer, point)));
         });
         for node in view.nodes(class) {
             if let Kind::Call(call) = node.kind {
-                backend.offer_call(view, class, call, &node.args, &mut new);
+                target.offer_call(view, class, call, &node.args, &mut new);
                 all.extend(new.drain(..).map(|offer| (offer, view.program.calls[call].point)));
             }
         }
         if view.bits(class) > 0 {
-            backend.offer_moves(view, class, &mut new);
+            target.offer_moves(view, class, &mut new);
             all.extend(new.into_iter().map(|offer| (offer, None)));
         }
         all

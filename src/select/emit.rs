@@ -4,26 +4,25 @@ use smallvec::SmallVec;
 
 use super::choices::{Choices, Need, Step};
 use super::place::{Placing, Plan};
-use super::{Emitter, Sources, View};
+use super::{Emitter, Selector, Sources, View};
 use crate::extract::{Item, Solution};
 use crate::index::Table;
 use crate::ir::{BlockId, PhiId, Region};
 use crate::mir::{Function, Inst, Opcode, Pin, Reg, Role, Source};
-use crate::target::Backend;
 use crate::{Map, Result};
 
 /// The function that a solution stands for.
 pub fn emit(
     view: View,
-    backend: &dyn Backend,
+    target: &dyn Selector,
     choices: &Choices,
     solution: &Solution,
     placing: Placing,
 ) -> Result<Function> {
-    let plan = Plan::new(view, backend, choices, solution, placing);
+    let plan = Plan::new(view, target, choices, solution, placing);
     let mut out = Emitter::default();
     out.function.blocks = Table::filled(plan.blocks.len(), Vec::new());
-    let mut writer = Writer { view, backend, plan: &plan, out, results: Map::default(), variables: Map::default() };
+    let mut writer = Writer { view, target, plan: &plan, out, results: Map::default(), variables: Map::default() };
     for (block, items) in plan.blocks.entries() {
         writer.out.block = block;
         for &item in items {
@@ -39,7 +38,7 @@ pub fn emit(
 
 struct Writer<'a> {
     view: View<'a>,
-    backend: &'a dyn Backend,
+    target: &'a dyn Selector,
     plan: &'a Plan<'a>,
     out: Emitter,
     results: Map<Item, Sources>,
@@ -61,7 +60,7 @@ impl Writer<'_> {
                 let inputs: Sources =
                     inputs.iter().map(|results| results.first().copied().unwrap_or(Source::Undef)).collect();
                 let line = self.view.as_call(need.class()).map(|(call, ..)| self.view.program.calls[call].line);
-                let results = self.backend.emit(self.view, need.class(), offer, &inputs, &mut self.out);
+                let results = self.target.emit(self.view, need.class(), offer, &inputs, &mut self.out);
                 results.map_err(|error| line.into_iter().fold(error, |error, line| error.on_line(line)))?
             }
             (Step::Part(part), _) => [inputs[0][*part as usize]][..].into(),

@@ -7,13 +7,12 @@
 use smallvec::SmallVec;
 
 use super::choices::{Choices, Need, Step};
-use super::{Recipe, View};
+use super::{Recipe, Selector, View};
 use crate::Map;
 use crate::egraph::Class;
 use crate::extract::{Item, Solution};
 use crate::index::Table;
 use crate::ir::{BlockId, Point, Skeleton, Uniformity, ValueId};
-use crate::target::Backend;
 
 /// What placement prefers where it has a choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +32,7 @@ pub(super) struct Plan<'a> {
 impl<'a> Plan<'a> {
     pub fn new(
         view: View,
-        backend: &dyn Backend,
+        target: &dyn Selector,
         choices: &'a Choices,
         solution: &'a Solution,
         placing: Placing,
@@ -61,7 +60,7 @@ impl<'a> Plan<'a> {
                 || plan.inputs(item).iter().fold(BlockId::ENTRY, |block, &input| block.max(earliest[input]));
             earliest[item] = plan.fixed_block(view, item).unwrap_or_else(after_inputs);
         }
-        let transient = |item: Item| matches!(choices.needs[item], Need::Value(_, loc) if backend.is_transient(loc));
+        let transient = |item: Item| matches!(choices.needs[item], Need::Value(_, loc) if target.is_transient(loc));
         let mut blocks = Table::<Item, Option<BlockId>>::filled(choices.needs.len(), None);
         for &item in order.iter().rev() {
             let latest = blocks[item].unwrap_or(earliest[item]);

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{Shape, View, Wrapper, product};
+use super::{Selector, Shape, View, Wrapper, product};
 use crate::egraph::Class;
 use crate::ir::{Kind, Opcode, Placement, Point};
 use crate::mir::Mods;
-use crate::target::Backend;
 
 /// How many modifiers may be stacked on an operand or a result.
 const DEEPEST: u8 = 3;
@@ -22,7 +21,7 @@ struct Reading {
 }
 
 /// Calls `visit` with each shape of a class, and the point that it must stand at if it absorbs a cross-lane call.
-pub(super) fn for_each(view: View, backend: &dyn Backend, class: Class, visit: &mut dyn FnMut(Shape, Option<Point>)) {
+pub(super) fn for_each(view: View, target: &dyn Selector, class: Class, visit: &mut dyn FnMut(Shape, Option<Point>)) {
     let mut results: SmallVec<[(Class, Mods, u8); 4]> = [(class, Mods::default(), 0)][..].into();
     let mut next = 0;
     while let Some(&(inner, result, depth)) = results.get(next) {
@@ -30,14 +29,14 @@ pub(super) fn for_each(view: View, backend: &dyn Backend, class: Class, visit: &
         for node in view.nodes(inner) {
             match node.kind {
                 Kind::Form(form, _) if depth < DEEPEST => {
-                    let mods = backend.absorb_result(result, form);
+                    let mods = target.absorb_result(result, form);
                     let new = |mods: &Mods| !results.iter().any(|known| (known.0, known.1) == (node.args[0], *mods));
                     results.extend(mods.filter(new).map(|mods| (node.args[0], mods, depth + 1)));
                 }
                 Kind::Machine(opcode, _) => {
                     let operands = node.args.iter().enumerate();
                     let lists: SmallVec<[_; 4]> =
-                        operands.map(|(at, &arg)| readings(view, backend, opcode, at, arg)).collect();
+                        operands.map(|(at, &arg)| readings(view, target, opcode, at, arg)).collect();
                     product(&lists, |pick| {
                         let operands: SmallVec<[_; 4]> =
                             pick.iter().map(|reading| (reading.class, reading.mods)).collect();
@@ -64,7 +63,7 @@ fn standing(view: View, operands: &[Reading]) -> Option<Option<Point>> {
 
 fn readings(
     view: View,
-    backend: &dyn Backend,
+    target: &dyn Selector,
     opcode: Opcode,
     operand: usize,
     class: Class,
@@ -87,7 +86,7 @@ fn readings(
                     }
                     _ => continue,
                 };
-                let mods = backend.absorb_operand(view, opcode, operand, outer.mods, wrapper);
+                let mods = target.absorb_operand(view, opcode, operand, outer.mods, wrapper);
                 let reading = mods.map(|mods| Reading { class: node.args[0], mods, lanes });
                 all.extend(reading.filter(|reading| all.len() < MOST_READINGS && !all.contains(reading)));
             }

@@ -35,9 +35,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     if let Some(name) = arguments.rule.iter().find(|name| listing.entries.iter().all(|entry| entry.name != *name)) {
         return Err(Error::new(format!("there is no rule `{name}`")));
     }
-    let family = common.target.map(|gpu| format!("{:?}", gpu.family()).to_lowercase());
+    let family = common.target.map(|gpu| gpu.family());
     let wanted = |entry: &&Entry| {
-        let serves = listing.meanings(entry).family.zip(family.as_deref()).is_none_or(|(own, wanted)| own == wanted);
+        let serves = listing.meanings(entry).family.zip(family).is_none_or(|(own, wanted)| own == wanted);
         serves && (arguments.rule.is_empty() || arguments.rule.iter().any(|name| name == entry.name))
     };
     let entries: Vec<&Entry> = listing.entries.iter().filter(wanted).collect();

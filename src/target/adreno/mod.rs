@@ -26,11 +26,12 @@ mod shader;
 pub mod stats;
 mod timing;
 
-use super::{Backend, Figures, Isa, Name};
+use super::{Backend, Figures, Isa};
 use crate::capture::{Gpu, Input};
 use crate::cost::CostModel;
 use crate::ir::{FormId, Opcode, Program};
 use crate::launch::Launch;
+use crate::rules::Name;
 use crate::{Error, Result};
 
 /// The trait of a shader whose 16-bit floats must round to nearest even, where the hardware's default is toward zero.
@@ -46,10 +47,6 @@ struct Adreno {
 }
 
 impl Isa for Adreno {
-    fn family(&self) -> &'static str {
-        "adreno"
-    }
-
     fn resolve(&self, name: &str) -> Option<Name> {
         names::resolve(name)
     }

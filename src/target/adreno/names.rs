@@ -9,8 +9,8 @@ use super::isa::{self, Flags, Form, field, reg};
 use crate::index::Table;
 use crate::ir::{FormId, Opcode};
 use crate::mir::{ClassId, File, FileId, Inst, Mods, RegClass, Registers};
+use crate::rules::Name;
 use crate::select::Loc;
-use crate::target::Name;
 
 /// Where a value can be.
 pub mod loc {

@@ -11,8 +11,9 @@ use crate::egraph::Class;
 use crate::ir::{BlockId, CallId, FormId, Opcode, Phi, Skeleton};
 use crate::launch::adreno::{BASE_WAVE_SIZE, Dispatch, MAX_CONST_LENGTH};
 use crate::mir::{ClassId, Function, Inst, Mods, Registers, Source};
-use crate::select::{Emitter, Loc, Offer, Recipe, Shape, Sources, View, Wrapper};
-use crate::target::{Backend, Compiled, Queue, Timing};
+use crate::schedule::{Hardware, Queue, Timing};
+use crate::select::{Emitter, Loc, Offer, Recipe, Selector, Shape, Sources, View, Wrapper};
+use crate::target::{Backend, Compiled};
 use crate::{Error, Result};
 
 /// The vec4 consts that a shader may take beyond what Mesa's preamble fills, where that is over the model's limit.
@@ -85,15 +86,7 @@ fn likeness(function: &Function, inst: &Inst) -> isa::Instr {
     })
 }
 
-impl Backend for Shader<'_> {
-    fn has(&self, name: &str) -> bool {
-        name == super::ROUNDS_TO_EVEN && self.source.float_mode.rounds_to_nearest(16)
-    }
-
-    fn registers(&self) -> &Registers {
-        &self.registers
-    }
-
+impl Selector for Shader<'_> {
     fn is_transient(&self, at: Loc) -> bool {
         at == loc::PREDICATE
     }
@@ -148,14 +141,11 @@ impl Backend for Shader<'_> {
             }
         })
     }
+}
 
-    fn before_scheduling(&self, _: &Skeleton, function: &mut Function) -> Result<()> {
-        prepare::prepare(function, &self.source);
-        Ok(())
-    }
-
-    fn overdrawn(&self, function: &Function) -> Option<Loc> {
-        (self.layout(function).length > self.const_budget()).then_some(loc::CONST)
+impl Hardware for Shader<'_> {
+    fn registers(&self) -> &Registers {
+        &self.registers
     }
 
     fn queues(&self) -> &[Queue] {
@@ -177,6 +167,21 @@ impl Backend for Shader<'_> {
         }
         let forwarded = reader.is_alu() && writer.dst.is_some_and(isa::Operand::is_gpr);
         ((if forwarded { ALU_DELAY } else { OTHER_DELAY }) - reader.read_cycle(operand)) as u8
+    }
+}
+
+impl Backend for Shader<'_> {
+    fn has(&self, name: &str) -> bool {
+        name == super::ROUNDS_TO_EVEN && self.source.float_mode.rounds_to_nearest(16)
+    }
+
+    fn before_scheduling(&self, _: &Skeleton, function: &mut Function) -> Result<()> {
+        prepare::prepare(function, &self.source);
+        Ok(())
+    }
+
+    fn overdrawn(&self, function: &Function) -> Option<Loc> {
+        (self.layout(function).length > self.const_budget()).then_some(loc::CONST)
     }
 
     fn before_allocation(&self, _: &Skeleton, _: &mut Function) -> Result<()> {

@@ -11,11 +11,12 @@ use crate::egraph::Class;
 use crate::ir::{BlockId, CallId, FormId, Opcode, Phi, Skeleton, Uniformity};
 use crate::launch::amd::{Launch, RegisterFile, Role};
 use crate::mir::{ClassId, Function, Inst, Mods, Pin, Registers, Source};
-use crate::select::{Emitter, Loc, Offer, Recipe, Shape, Sources, View, Wrapper};
-use crate::target::{Backend, Compiled, Queue, Timing};
+use crate::schedule::{Hardware, Queue, Timing};
+use crate::select::{Emitter, Loc, Offer, Recipe, Selector, Shape, Sources, View, Wrapper};
+use crate::target::{Backend, Compiled};
 use crate::{Result, launch};
 
-/// The positions in [`Backend::queues`].
+/// The positions in [`Hardware::queues`].
 const VECTOR_MEMORY: u8 = 0;
 const SCALAR_MEMORY: u8 = 1;
 const LDS: u8 = 2;
@@ -30,21 +31,7 @@ impl Shader<'_> {
     }
 }
 
-impl Backend for Shader<'_> {
-    fn has(&self, name: &str) -> bool {
-        use launch::amd::{Denormals, Rounding};
-        match name {
-            "gfx10" => self.chip.is_gfx10(),
-            "flush32" => self.float_mode.denormals32 == Denormals::Flush,
-            "toward-zero16" => self.float_mode.round16 == Rounding::TowardZero,
-            _ => false,
-        }
-    }
-
-    fn registers(&self) -> &Registers {
-        &self.registers
-    }
-
+impl Selector for Shader<'_> {
     fn is_transient(&self, at: Loc) -> bool {
         at == loc::SCC
     }
@@ -107,22 +94,11 @@ impl Backend for Shader<'_> {
         };
         Ok([source][..].into())
     }
+}
 
-    fn before_scheduling(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()> {
-        fuse::carries(function);
-        let quads_end = self.quads_end(skeleton, function);
-        masks::add(self.chip, skeleton, function, self.starts_full, quads_end)?;
-        merges::rewrite(self.chip, skeleton, function);
-        let interpolates =
-            |inst: &Inst| machine::opcode(inst).is_some_and(|op| op.has(Trait::ReadsM0) && op.class().is_valu());
-        if let Some(primitives) =
-            self.interface.with_role(Role::PrimMask).filter(|_| function.insts().any(interpolates))
-        {
-            let primitives = Source::Reg(function.input(class::SCALAR, primitives.register.into()));
-            let set = machine::build_into(function, &shape(op!("s_mov_b32")), Reg::new(Reg::M0, 1), &[primitives]);
-            function.blocks[BlockId::ENTRY].insert(0, set.touching(0, resource::M0).pinned(Pin::First));
-        }
-        Ok(())
+impl Hardware for Shader<'_> {
+    fn registers(&self) -> &Registers {
+        &self.registers
     }
 
     fn queues(&self) -> &[Queue] {
@@ -167,6 +143,35 @@ impl Backend for Shader<'_> {
             _ if operand == 0 && machine::encoding(consumer) == Encoding::Dpp16 => 2,
             _ => 0,
         }
+    }
+}
+
+impl Backend for Shader<'_> {
+    fn has(&self, name: &str) -> bool {
+        use launch::amd::{Denormals, Rounding};
+        match name {
+            "gfx10" => self.chip.is_gfx10(),
+            "flush32" => self.float_mode.denormals32 == Denormals::Flush,
+            "toward-zero16" => self.float_mode.round16 == Rounding::TowardZero,
+            _ => false,
+        }
+    }
+
+    fn before_scheduling(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()> {
+        fuse::carries(function);
+        let quads_end = self.quads_end(skeleton, function);
+        masks::add(self.chip, skeleton, function, self.starts_full, quads_end)?;
+        merges::rewrite(self.chip, skeleton, function);
+        let interpolates =
+            |inst: &Inst| machine::opcode(inst).is_some_and(|op| op.has(Trait::ReadsM0) && op.class().is_valu());
+        if let Some(primitives) =
+            self.interface.with_role(Role::PrimMask).filter(|_| function.insts().any(interpolates))
+        {
+            let primitives = Source::Reg(function.input(class::SCALAR, primitives.register.into()));
+            let set = machine::build_into(function, &shape(op!("s_mov_b32")), Reg::new(Reg::M0, 1), &[primitives]);
+            function.blocks[BlockId::ENTRY].insert(0, set.touching(0, resource::M0).pinned(Pin::First));
+        }
+        Ok(())
     }
 
     fn before_allocation(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()> {

@@ -26,7 +26,7 @@ use select::calls::Payload;
 use select::forms::Form;
 use select::names::Usage;
 
-use super::{Backend, Figures, Isa, Name, Queue};
+use super::{Backend, Figures, Isa};
 use crate::capture::{Gpu, Input};
 use crate::cost::CostModel;
 use crate::ir::{FormId, Opcode, Program};
@@ -35,6 +35,8 @@ use crate::launch::amd::{Denormals, FloatMode, HardwareStage, Interface, Roundin
 use crate::mir::Registers;
 use crate::nir::{self, InstrKind, Scalar};
 use crate::ops::{self, Op};
+use crate::rules::Name;
+use crate::schedule::Queue;
 use crate::{Error, Result};
 
 /// The target for an AMD GPU under a cost model.
@@ -73,10 +75,6 @@ impl Shader<'_> {
 }
 
 impl Isa for Amd {
-    fn family(&self) -> &'static str {
-        "amd"
-    }
-
     fn resolve(&self, name: &str) -> Option<Name> {
         if let Some(form) = Form::parse(name) {
             return Some(Name::Form(FormId(form as u16)));

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::extract::{Certified, Serialized, Solution};
-use crate::select::{Choices, Need, Recipe, Step, View};
-use crate::target::Isa;
+use super::Choices;
+use crate::extract::{Certified, Solution};
 
 /// How close an extraction is to the cheapest of its own choice graph. It says nothing of any other graph, nor of what
 /// the back end made of it.
@@ -29,7 +28,7 @@ pub struct Extraction {
 
 impl Extraction {
     /// The standing of a solution, given the best that is known of its graph.
-    pub(super) fn new(choices: &Choices, solution: &Solution, best: &Certified, graph: Option<Arc<str>>) -> Self {
+    pub fn new(choices: &Choices, solution: &Solution, best: &Certified, graph: Option<Arc<str>>) -> Self {
         Self {
             choices: choices.problem.size(),
             cost: solution.cost,
@@ -39,26 +38,4 @@ impl Extraction {
             graph,
         }
     }
-}
-
-/// A choice graph as JSON. Each operator says what the choice does, and for which e-class and location.
-pub(super) fn export(view: View, choices: &Choices, isa: &dyn Isa) -> String {
-    Serialized::write(&choices.problem, |choice| {
-        let what = match &choices.steps[choice] {
-            Step::Offer(offer, _) => match offer.recipe {
-                Recipe::Machine { opcode, .. } => isa.opcode_name(opcode).to_string(),
-                Recipe::Move if offer.inputs.is_empty() => "constant".into(),
-                Recipe::Move => "move".into(),
-                Recipe::Call(call) => format!("@{}", view.call(call).name),
-                Recipe::Branch(_) => "branch".into(),
-            },
-            Step::Part(part) => format!("part{part}"),
-            Step::Phi(_) => "phi".into(),
-            Step::Copy => "copy".into(),
-        };
-        match choices.needs[choices.problem.item(choice)] {
-            Need::Value(class, loc) => format!("{what} e{class} {loc:?}"),
-            need => format!("{what} e{}", need.class()),
-        }
-    })
 }
