@@ -4,6 +4,7 @@ pub mod capture;
 pub mod cli;
 pub mod compile;
 pub mod cost;
+pub mod driver;
 pub mod egraph;
 pub mod error;
 pub mod explain;

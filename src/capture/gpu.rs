@@ -68,7 +68,7 @@ impl Gpu {
     }
 
     /// The target that a Vulkan device name denotes.
-    pub(super) fn from_device(name: &str) -> Result<Self> {
+    pub(crate) fn from_device(name: &str) -> Result<Self> {
         let marks = [("RADV NAVI21", Gpu::Navi21), ("RADV VEGA10", Gpu::Vega10), ("Adreno (TM) 750", Gpu::A750)];
         marks.iter().find(|(mark, _)| name.contains(mark)).map(|&(_, gpu)| gpu).ok_or_else(|| unsupported(name))
     }

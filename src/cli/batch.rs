@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::files::Job;
+use super::job::Job;
 use super::totals::count;
 use crate::{Error, Result};
 
@@ -38,7 +38,7 @@ pub fn run<T: Send>(jobs: &[Job], work: impl Fn(&Job) -> Result<T> + Sync) -> Ve
     let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
     let one = |job: &Job| {
         bar.set_message(job.stem.display().to_string());
-        let result = guarded(|| work(job)).map_err(|error| error.in_file(&job.path));
+        let result = guarded(|| work(job)).map_err(|error| job.blame(error));
         if let Err(error) = &result {
             bar.suspend(|| eprintln!("error: {error}"));
         }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::guarded;
-use super::files::Job;
+use super::job::Job;
 use super::pipeline::{Pipeline, Settings};
 use crate::capture::{Capture, Gpu};
 use crate::run::{Cache, Digest, Measured};

@@ -9,23 +9,27 @@ use clap::Args;
 use serde_json::json;
 
 use super::cached::{Cached, Caching, Product};
-use super::files::{self, Applications, Job};
+use super::files::{self, Applications};
+use super::job::Job;
 use super::pipeline::Settings;
+use super::source::Capturing;
 use super::totals::{Table, count};
 use super::{Common, Output, batch, record};
 use crate::capture::Gpu;
 use crate::run::{Digest, Entry, Journal, Measured, Outcome, Part, Setup, Shard};
-use crate::{Error, Result, Set};
+use crate::{Error, Result};
+
+const DEFAULT_OUTPUT: &str = "shirr-out";
 
 /// The arguments of `shirr compile`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures or bare NIR, or folders to search for *.capture and *.nir
+    /// Captures, bare NIR, SPIR-V or GLSL, or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The folder for STEM.bin, STEM.asm, STEM.json and run.jsonl
+    /// The folder for STEM.bin, STEM.asm, STEM.json and run.jsonl [default: shirr-out]
     #[arg(long, short, value_name = "DIR")]
-    output: PathBuf,
+    output: Option<PathBuf>,
     /// Compile only the Ith of N shares of the inputs, with I from 1; `shirr report` merges them
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -36,12 +40,15 @@ pub struct Arguments {
     settings: Settings,
     #[command(flatten)]
     caching: Caching,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let plan = Plan::new(files::jobs(&arguments.inputs)?, arguments.shard);
-    let Arguments { settings, caching, export_graphs, output, .. } = arguments;
+    let Arguments { settings, caching, capturing, export_graphs, .. } = arguments;
+    let output = arguments.output.as_deref().unwrap_or(Path::new(DEFAULT_OUTPUT));
+    let plan = Plan::new(capturing.jobs(&arguments.inputs, common.target, Some(output))?, arguments.shard);
     let cached = Cached::new(settings, *export_graphs, caching, common.target, &plan.jobs)?;
 
     let tables: Mutex<BTreeMap<Gpu, Table>> = Mutex::default();
@@ -55,6 +62,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let tables = tables.into_inner().expect("adding does not panic");
     let (verdict, failed) = batch::verdict(&results, cached.pipeline.done());
     let text = tables.iter().map(|(gpu, table)| format!("{gpu}\n{table}")).collect::<String>() + &verdict + "\n";
+    if arguments.output.is_none() && !tables.is_empty() {
+        eprintln!("the code is in {DEFAULT_OUTPUT}");
+    }
     let shaders = if common.json { batch::to_json(&plan.jobs, &results) } else { Vec::new() };
     Ok(Output { text, json: json!({ "format": record::FORMAT, "shaders": shaders, "totals": tables }), failed })
 }
@@ -92,12 +102,13 @@ impl Plan {
         folder: &Path,
         keep: impl Fn(Box<Measured>) -> T + Sync,
     ) -> Result<Option<Vec<Result<T>>>> {
-        self.check_inputs_are_safe(folder)?;
+        let written = self.jobs.iter().flat_map(|job| outputs(&folder.join(&job.stem)));
+        files::spare_inputs(&self.jobs, &Product::EXTENSIONS, written)?;
         let setup = setup.anchored();
         let entry = |job: &Job, outcome| Entry {
             name: job.stem.to_string_lossy().into(),
             application: self.applications.of(job),
-            input: std::path::absolute(&job.path).unwrap_or_default().to_string_lossy().into(),
+            input: std::path::absolute(job.text_file()).unwrap_or_default().to_string_lossy().into(),
             setup: setup.clone(),
             part: self.part.clone(),
             outcome,
@@ -113,7 +124,7 @@ impl Plan {
         // What would befall every later shader too ends the run, and leaves those shaders unfinished.
         let stop: OnceLock<Error> = OnceLock::new();
         let finish = |job: &Job| -> Result<Result<Box<Measured>>> {
-            let mut product = batch::guarded(|| cached.product(job)).map_err(|error| error.in_file(&job.path));
+            let mut product = batch::guarded(|| cached.product(job)).map_err(|error| job.blame(error));
             journal.append(|| {
                 let stem = folder.join(&job.stem);
                 match store(&stem, product.as_ref().map_or([None; 4], Product::contents)) {
@@ -151,20 +162,6 @@ impl Plan {
             eprintln!("{} compiled anew, and the rest came from the cache", count(cached.misses(), "shader"));
         }
         Ok(Some(results.into_iter().filter_map(Result::transpose).collect()))
-    }
-
-    fn check_inputs_are_safe(&self, folder: &Path) -> Result<()> {
-        // Only an input with an output's extension, as given or behind a link, can be in the way.
-        let is_like_output =
-            |path: &PathBuf| Product::EXTENSIONS.iter().any(|&own| path.extension() == Some(own.as_ref()));
-        let inputs: Set<_> =
-            self.jobs.iter().filter_map(|job| job.path.canonicalize().ok()).filter(is_like_output).collect();
-        let is_input =
-            |path: &PathBuf| !inputs.is_empty() && path.canonicalize().is_ok_and(|path| inputs.contains(&path));
-        match self.jobs.iter().flat_map(|job| outputs(&folder.join(&job.stem))).find(is_input) {
-            Some(path) => Err(Error::new("an output would overwrite this input").in_file(path)),
-            None => Ok(()),
-        }
     }
 }
 

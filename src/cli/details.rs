@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::batch;
 use super::cached::Caching;
-use super::files::Job;
+use super::job::Job;
 use crate::capture::Capture;
 use crate::compile::Compiler;
 use crate::explain::explain;

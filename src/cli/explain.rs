@@ -7,6 +7,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::shaders::Shaders;
+use super::source::Capturing;
 use super::{Common, Output};
 use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Effort};
@@ -22,7 +23,7 @@ const WINS: usize = 10;
 /// The arguments of `shirr explain`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures, bare NIR, folders to search for *.capture and *.nir, kernels, or .sexp files of them
+    /// Captures, bare NIR, SPIR-V, GLSL, folders of those, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Show this many wins of each shader [default: 10 of one shader, none of several]
@@ -45,6 +46,8 @@ pub struct Arguments {
     depth: usize,
     #[command(flatten)]
     setup: Setup,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// What is said of one shader.
@@ -60,7 +63,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     if !arguments.setup.greedy.is_empty() {
         return Err(Error::new("greedy rewriting keeps no equalities to explain: leave out --greedy"));
     }
-    let mut shaders = Shaders::read(&arguments.inputs, &arguments.setup.options(), common.target)?;
+    let mut shaders =
+        Shaders::read(&arguments.inputs, &arguments.capturing, &arguments.setup.options(), common.target)?;
     let alone = shaders.jobs.len() == 1;
     if !alone && (arguments.graph.is_some() || arguments.at.is_some()) {
         return Err(Error::new("--graph and --at name a value of one shader, and these inputs are several"));

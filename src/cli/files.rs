@@ -7,54 +7,39 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::capture::{Capture, Gpu};
-use crate::{Error, Result, Set, text};
+use super::job::Job;
+use crate::capture::Gpu;
+use crate::{Error, Result, Set};
 
-/// The files that a folder is searched for. A file that is named outright may be called anything.
-const EXTENSIONS: [&str; 2] = ["capture", "nir"];
+/// Tells whether a search of a folder is to take a file.
+pub type Kind = fn(&Path) -> bool;
 
-/// An input file.
-#[derive(Clone, Debug)]
-pub struct Job {
-    /// Where it is.
-    pub path: PathBuf,
-    /// Its outputs' path within the output folder, less the extension.
-    pub stem: PathBuf,
-}
-
-impl Job {
-    /// The job for a file that holds one capture, or bare NIR.
-    pub fn new(path: impl Into<PathBuf>, stem: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), stem: stem.into() }
-    }
-
-    /// The text that its capture is parsed from.
-    pub fn text(&self) -> Result<String> {
-        text::read(&self.path)
-    }
-
-    /// Its capture.
-    pub fn capture(&self, target: Option<Gpu>) -> Result<Capture> {
-        Capture::parse(&self.text()?, target).map_err(|error| error.in_file(&self.path))
-    }
+/// Whether a file is named as a capture or bare NIR is. One that is named outright may be called anything.
+pub fn is_capture(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["capture", "nir"].iter().any(|it| extension.eq_ignore_ascii_case(it)))
 }
 
 /// The files under some paths, each once, in a fixed order. A path that is missing is kept, to fail in its turn.
-///
-/// Inputs that share a stem go to subfolders named after the folders in which they differ.
-pub fn jobs(paths: &[PathBuf]) -> Result<Vec<Job>> {
-    let (mut jobs, mut seen) = (Vec::new(), Set::default());
+/// A folder gives its files of the first kind that it has any of.
+pub fn find(paths: &[PathBuf], kinds: &[Kind]) -> Result<Vec<Job>> {
+    let mut seen = Set::default();
+    let mut found = paths.iter().map(|path| files(path, kinds)).collect::<Result<Vec<_>>>()?.concat();
+    found.retain(|path| seen.insert((folder_of(path), path.file_name().map(OsString::from))));
+    Ok(found.iter().map(|path| Job::new(path, path.file_stem().unwrap_or_default())).collect())
+}
+
+/// The name that the user gave counts, not the name of a link's target.
+fn folder_of(path: &Path) -> PathBuf {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    folder.canonicalize().unwrap_or_default()
+}
+
+/// Sends jobs that share a stem to subfolders, named after the folders in which they differ.
+pub fn separate(jobs: &mut [Job]) {
     let mut namesakes: BTreeMap<String, Vec<(usize, PathBuf)>> = BTreeMap::new();
-    for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>>>()?.concat() {
-        // The name that the user gave counts, not the name of a link's target.
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let folder = folder.canonicalize().unwrap_or_default();
-        if seen.insert((folder.clone(), path.file_name().map(OsString::from))) {
-            let stem = PathBuf::from(path.file_stem().unwrap_or_default());
-            // Some file systems ignore case.
-            namesakes.entry(stem.to_string_lossy().to_lowercase()).or_default().push((jobs.len(), folder));
-            jobs.push(Job::new(path, stem));
-        }
+    for (index, job) in jobs.iter().enumerate() {
+        // Some file systems ignore case.
+        namesakes.entry(job.stem.to_string_lossy().to_lowercase()).or_default().push((index, folder_of(&job.path)));
     }
     for group in namesakes.values().filter(|group| group.len() > 1) {
         let shares = |prefix: &&Path| group.iter().all(|(_, folder)| folder.starts_with(prefix));
@@ -72,10 +57,9 @@ pub fn jobs(paths: &[PathBuf]) -> Result<Vec<Job>> {
             jobs[*index].stem = own.join(&jobs[*index].stem);
         }
     }
-    Ok(jobs)
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
+fn files(path: &Path, kinds: &[Kind]) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -85,15 +69,27 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
         let entry = entry.map_err(|error| Error::new(error.to_string()))?;
-        let extension = entry.path().extension().unwrap_or_default();
-        if entry.file_type().is_file() && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        if entry.file_type().is_file() && kinds.iter().any(|is| is(entry.path())) {
             found.push(entry.into_path());
         }
     }
-    if found.is_empty() {
-        return Err(Error::new("this folder holds no .capture or .nir file").in_file(path));
+    let Some(is_wanted) = kinds.iter().find(|is| found.iter().any(|path| is(path))) else {
+        let names = if kinds.len() > 1 { ".capture, .nir, " } else { "" };
+        return Err(Error::new(format!("this folder holds no {names}.spv, .vert, .frag or .comp file")).in_file(path));
+    };
+    Ok(found.into_iter().filter(|path| is_wanted(path)).collect())
+}
+
+/// Fails if one of some outputs, which have these extensions, is an input.
+pub fn spare_inputs(jobs: &[Job], extensions: &[&str], mut outputs: impl Iterator<Item = PathBuf>) -> Result<()> {
+    // Only an input with an output's extension, as given or behind a link, can be in the way.
+    let is_like_output = |path: &PathBuf| extensions.iter().any(|own| path.to_string_lossy().ends_with(own));
+    let inputs: Set<_> = jobs.iter().filter_map(|job| job.path.canonicalize().ok()).filter(is_like_output).collect();
+    let is_input = |path: &PathBuf| !inputs.is_empty() && path.canonicalize().is_ok_and(|path| inputs.contains(&path));
+    match outputs.find(is_input) {
+        Some(path) => Err(Error::new("an output would overwrite this input").in_file(path)),
+        None => Ok(()),
     }
-    Ok(found)
 }
 
 /// A stem with an extension added. A stem often has one of its own, such as `.frag`, which stays.

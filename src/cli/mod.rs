@@ -2,11 +2,13 @@
 
 mod batch;
 mod cached;
+mod capture;
 mod compile;
 mod details;
 mod explain;
 mod extract;
 mod files;
+mod job;
 mod model;
 mod opt;
 mod pipeline;
@@ -14,6 +16,7 @@ mod record;
 mod report;
 mod rules;
 mod shaders;
+mod source;
 mod sweep;
 mod totals;
 mod verify;
@@ -48,8 +51,14 @@ Exit status: 0 all well, 1 a shader or check failed, 2 wrong usage. RUST_LOG=deb
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile captures, verify each result, and print totals against Mesa
+    /// Compile shaders, verify each result, and print totals against Mesa
     Compile(compile::Arguments),
+    /// Have Mesa compile SPIR-V or GLSL, with no GPU, and print the capture
+    Capture(capture::Arguments),
+    /// Unpack Debian's Mesa and glslang for SPIR-V and GLSL, without installing them
+    GetMesa(capture::GetMesa),
+    #[command(name = crate::driver::CHILD_COMMAND, hide = true)]
+    Serve(capture::Serve),
     /// Compile and verify one s-expression kernel, or a file of them
     Opt(opt::Arguments),
     /// Run a binary, or else Mesa's own code, against the NIR of its capture
@@ -99,6 +108,9 @@ pub fn main() -> ExitCode {
     let output = batch::pool(common.jobs).and_then(|pool| {
         pool.install(|| match &command {
             Command::Compile(arguments) => compile::run(arguments, &common),
+            Command::Capture(arguments) => capture::run(arguments, &common),
+            Command::GetMesa(arguments) => capture::get_mesa(arguments),
+            Command::Serve(arguments) => capture::serve(arguments),
             Command::Opt(arguments) => opt::run(arguments, &common),
             Command::Verify(arguments) => verify::run(arguments, &common),
             Command::Rules(arguments) => rules::run(arguments, &common),

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::batch;
-use super::files::{self, Job};
+use super::job::Job;
+use super::source::Capturing;
 use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Options};
 use crate::kernel::Kernel;
@@ -27,11 +28,11 @@ pub struct Shaders {
 impl Shaders {
     /// Finds the inputs. A `.sexp` file holds kernels, as does an argument in parentheses. Only a fault in the
     /// arguments, the kernels' syntax, the rules or the cost model is an error.
-    pub fn read(paths: &[PathBuf], options: &Options, target: Option<Gpu>) -> Result<Self> {
+    pub fn read(paths: &[PathBuf], capturing: &Capturing, options: &Options, target: Option<Gpu>) -> Result<Self> {
         let is_written = |path: &PathBuf| !path.exists() && path.to_string_lossy().trim_start().starts_with('(');
         let has_kernels = |path: &PathBuf| is_written(path) || path.extension().is_some_and(|it| it == "sexp");
         let (sources, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(has_kernels);
-        let (jobs, kernels) = (files::jobs(&files)?, Map::default());
+        let (jobs, kernels) = (capturing.jobs(&files, target, None)?, Map::default());
         let mut this = Self { jobs, kernels, gpus: Vec::new(), compilers: BTreeMap::new() };
         for source in sources {
             let (text, path) = match is_written(&source) {

@@ -8,8 +8,10 @@ use serde_json::json;
 
 use super::cached::{Cached, Caching};
 use super::compile::{Plan, stopped};
-use super::files::{self, Job};
+use super::files;
+use super::job::Job;
 use super::pipeline::Settings;
+use super::source::Capturing;
 use super::totals::count;
 use super::{Common, Output, batch};
 use crate::capture::Gpu;
@@ -22,7 +24,7 @@ use crate::{Error, Result, Set};
 #[derive(Args)]
 #[command(group(ArgGroup::new("points").required(true).args(["vary", "experiment"])))]
 pub struct Arguments {
-    /// Captures or bare NIR, or folders to search for *.capture and *.nir
+    /// Captures, bare NIR, SPIR-V or GLSL, or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for sweep.svg, and for the run of each point: 1, 2 and so on
@@ -44,6 +46,8 @@ pub struct Arguments {
     settings: Settings,
     #[command(flatten)]
     caching: Caching,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// Runs the command.
@@ -56,7 +60,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
         experiment.figures.clone_from(&arguments.figures);
     }
     let experiment = experiment.checked()?;
-    let (jobs, gpus) = concerned(files::jobs(&arguments.inputs)?, &experiment, common.target)?;
+    let jobs = arguments.capturing.jobs(&arguments.inputs, common.target, Some(output))?;
+    let (jobs, gpus) = concerned(jobs, &experiment, common.target)?;
     let plan = Plan::new(jobs, None);
 
     let settings = |point: &Point| {

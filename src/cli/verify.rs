@@ -6,8 +6,10 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use super::files::{self, Job};
+use super::files;
+use super::job::Job;
 use super::record::{FORMAT, Record};
+use super::source::Capturing;
 use super::{Common, Output, batch};
 use crate::verify::safety::{self, Accuracy};
 use crate::verify::{self, Report};
@@ -16,7 +18,7 @@ use crate::{Error, Result};
 /// The arguments of `shirr verify`.
 #[derive(Args)]
 pub struct Arguments {
-    /// A capture, or a folder of them
+    /// A capture, SPIR-V or GLSL, or a folder of them
     capture: PathBuf,
     /// STEM.bin, with STEM.json beside it, or the output folder of `shirr compile` [default: Mesa's own code]
     binary: Option<PathBuf>,
@@ -26,6 +28,8 @@ pub struct Arguments {
     /// Also measure float error on fresh samples, and fail a shader whose floats are not safe to ship
     #[arg(long)]
     accuracy: bool,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// What is known of a binary that passed.
@@ -39,7 +43,7 @@ struct Checked {
 
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let jobs = files::jobs(std::slice::from_ref(&arguments.capture))?;
+    let jobs = arguments.capturing.jobs(std::slice::from_ref(&arguments.capture), common.target, None)?;
     if let Some(binary) = arguments.binary.as_ref().filter(|binary| arguments.capture.is_dir() && !binary.is_dir()) {
         return Err(Error::new("a folder of captures needs a folder of binaries").in_file(binary));
     }

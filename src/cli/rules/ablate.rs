@@ -69,7 +69,8 @@ impl Arguments {
 
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let mut shaders = Shaders::read(&arguments.study.inputs, &arguments.study.setup.options(), common.target)?;
+    let mut shaders =
+        Shaders::read(&arguments.study.inputs, &Default::default(), &arguments.study.setup.options(), common.target)?;
     let plans = shaders.compilers.iter().map(|(&gpu, compiler)| Ok((gpu, arguments.plan(compiler.rules())?)));
     let plans = plans.collect::<Result<BTreeMap<Gpu, Plan>>>()?;
     let mut targets: BTreeMap<Gpu, Ablation> = BTreeMap::new();

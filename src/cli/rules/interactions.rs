@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     if !setup.greedy.is_empty() {
         return Err(Error::new("greedy rewriting keeps no equalities in which rules could meet: leave out --greedy"));
     }
-    let mut shaders = Shaders::read(inputs, &setup.options(), common.target)?;
+    let mut shaders = Shaders::read(inputs, &Default::default(), &setup.options(), common.target)?;
     let name =
         |rules: &Rules, name: &str| if name == REFACTOR { Ok(REFACTOR) } else { rules.source(name).map(|it| it.name) };
     let mut asked = None;

@@ -32,7 +32,7 @@ pub struct Arguments {
 
 /// Mines the shaders, and prints the best proven rules as a Python module.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let mut shaders = Shaders::read(&arguments.inputs, &arguments.setup.options(), common.target)?;
+    let mut shaders = Shaders::read(&arguments.inputs, &Default::default(), &arguments.setup.options(), common.target)?;
     let prover = Prover::new(DEFAULT_WORK)?;
     let mined = shaders.run(|_, _, compiler, input| {
         let (program, graph) = compiler.saturated(input)?;

@@ -1,0 +1,63 @@
+//! Makes captures from SPIR-V and GLSL, by having Mesa's Vulkan drivers compile them with no GPU.
+//!
+//! Mesa's drm-shim stands in for the kernel. It has to be loaded when a process starts, and a driver may crash on a bad
+//! shader, so each [`Request`] is served by a child process: see [`serve`].
+
+mod child;
+mod device;
+mod formats;
+mod glsl;
+mod install;
+mod layout;
+mod pipeline;
+mod process;
+mod request;
+mod spirv;
+mod turnip;
+
+use std::path::{Path, PathBuf};
+
+pub use child::{CHILD_COMMAND, serve};
+pub use formats::{Format, Placed};
+pub use glsl::{Glsl, STAGES, is_glsl, stage_of};
+pub use install::{Install, unpack};
+pub use request::{Request, Shader, State};
+pub use spirv::is_spirv;
+
+use crate::capture::{Family, Gpu};
+use crate::{Result, text};
+
+/// A Mesa that can compile for one GPU.
+#[derive(Clone, Debug)]
+pub struct Driver {
+    /// The GPU.
+    pub gpu: Gpu,
+    /// Where that Mesa is.
+    pub install: Install,
+    /// A program whose command [`CHILD_COMMAND`] calls [`serve`].
+    pub server: PathBuf,
+    /// The variables that the driver gets. It sees none of the user's, which could change its code unnoticed.
+    pub environment: Vec<(String, String)>,
+}
+
+impl Driver {
+    /// Reads SPIR-V, or compiles GLSL to it.
+    pub fn load(&self, path: &Path, glsl: &Glsl) -> Result<Vec<u32>> {
+        let bytes = text::read_bytes(path)?;
+        let words = match is_spirv(path, &bytes) {
+            true => spirv::words(&bytes),
+            false => glsl.compile(&self.install, path).and_then(|bytes| spirv::words(&bytes)),
+        };
+        words.map_err(|error| error.in_file(path))
+    }
+
+    /// The text of the capture of a request's shader.
+    pub fn capture(&self, request: &Request) -> Result<String> {
+        let (reply, log) = child::ask(self, request)?;
+        let mut sections = reply.sections;
+        if self.gpu.family() == Family::Adreno {
+            turnip::complete(&mut sections, &log, &reply.cache)?;
+        }
+        Ok(sections.iter().map(|(title, text)| format!("=== {title}\n{text}")).collect())
+    }
+}
