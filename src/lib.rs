@@ -11,6 +11,7 @@ pub mod explain;
 pub mod extract;
 pub mod figures;
 pub mod flatten;
+mod guard;
 pub mod index;
 pub mod ir;
 pub mod kernel;

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::num::NonZeroUsize;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -12,23 +11,14 @@ use serde_json::{Value, json};
 
 use super::job::Job;
 use super::totals::count;
+use crate::guard::STACK_BYTES;
+pub use crate::guard::guarded;
 use crate::{Error, Result};
-
-/// Passes recurse along chains of dependent values, which are as long as a shader. Untouched stack costs nothing.
-const STACK_BYTES: usize = 256 << 20;
 
 /// The threads that do the work: as many as asked for, or else one for each core.
 pub fn pool(threads: Option<NonZeroUsize>) -> Result<rayon::ThreadPool> {
     let builder = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get));
     builder.stack_size(STACK_BYTES).build().map_err(|error| Error::new(error.to_string()))
-}
-
-/// The result of some work, with a panic turned into an error.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::new(format!("internal error in shirr: {}", message.unwrap_or("a panic"))))
-    })
 }
 
 /// Does the work for each job, behind a progress bar, and returns the results in the jobs' order.

@@ -11,8 +11,6 @@ mod files;
 mod job;
 mod model;
 mod opt;
-mod pipeline;
-mod record;
 mod report;
 mod rules;
 mod shaders;
@@ -28,6 +26,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 
 use crate::capture::Gpu;
+use crate::run::{pipeline, record};
 use crate::{Error, Result};
 
 /// A superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.

@@ -6,6 +6,8 @@
 mod cache;
 mod entry;
 mod journal;
+pub mod pipeline;
+pub mod record;
 mod setup;
 mod stored;
 

@@ -1,4 +1,4 @@
-//! What `compile` and `opt` share: the compiler's options, and compiling a shader and then verifying it.
+//! What the commands and the library share: the compiler's options, and compiling a shader and then verifying it.
 
 use std::sync::OnceLock;
 
@@ -44,7 +44,12 @@ impl Pipeline {
     /// A pipeline that has loaded nothing yet.
     pub fn new(settings: &Settings) -> Self {
         let options = Options { dump: settings.dump.clone(), ..settings.setup.options() };
-        Self { options, verifies: !settings.no_verify, compilers: Default::default() }
+        Self { verifies: !settings.no_verify, ..Self::verifying(options) }
+    }
+
+    /// A pipeline that verifies every result.
+    pub fn verifying(options: Options) -> Self {
+        Self { options, verifies: true, compilers: Default::default() }
     }
 
     /// Says whether each result is to carry its choice graph.

@@ -52,15 +52,19 @@ impl Record {
 
     /// Reads a file.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::parse(&text::read(path)?).map_err(|error| error.in_file(path))
+    }
+
+    /// Parses a file's text.
+    pub fn parse(text: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
-        let text = text::read(path)?;
-        let invalid = |error: serde_json::Error| Error::new(error.to_string()).in_file(path);
-        match serde_json::from_str::<Header>(&text).map_err(invalid)?.format {
-            FORMAT => serde_json::from_str(&text).map_err(invalid),
-            other => Err(Error::new(format!("this file has format {other}, and shirr reads {FORMAT}")).in_file(path)),
+        let invalid = |error: serde_json::Error| Error::new(error.to_string());
+        match serde_json::from_str::<Header>(text).map_err(invalid)?.format {
+            FORMAT => serde_json::from_str(text).map_err(invalid),
+            other => Err(Error::new(format!("this file has format {other}, and shirr reads {FORMAT}"))),
         }
     }
 
