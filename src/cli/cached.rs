@@ -15,12 +15,18 @@ use crate::capture::{Capture, Gpu};
 use crate::run::{Cache, Digest, Measured};
 use crate::{Result, verify};
 
+/// The limit of the cache that nobody named, in MiB. It holds tens of thousands of results.
+const DEFAULT_MIB: u32 = 1024;
+
 /// The options of the cache.
 #[derive(Args)]
 pub struct Caching {
     /// The folder of the cache [default: `shirr` in the user's cache folder]
     #[arg(long, value_name = "DIR", env = "SHIRR_CACHE")]
     cache: Option<PathBuf>,
+    /// Past this size, drop results that were not used for three days [default: 1024, and no limit with --cache]
+    #[arg(long, value_name = "MIB", env = "SHIRR_CACHE_SIZE")]
+    cache_size: Option<u32>,
     /// Neither read nor write the cache
     #[arg(long)]
     no_cache: bool,
@@ -30,7 +36,9 @@ impl Caching {
     /// The cache that they name.
     pub fn open(&self) -> Cache {
         let folder = self.cache.clone().or_else(|| Some(dirs::cache_dir()?.join("shirr")));
-        Cache::new(folder.filter(|_| !self.no_cache))
+        // A named folder may be shared, and one of its users should not size it for all without asking to.
+        let mib = self.cache_size.or(self.cache.is_none().then_some(DEFAULT_MIB));
+        Cache::new(folder.filter(|_| !self.no_cache)).within(mib.map(|mib| u64::from(mib) << 20))
     }
 }
 

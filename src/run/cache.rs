@@ -2,16 +2,29 @@
 //!
 //! The cache is never the only copy of anything. An item that is missing or damaged is made again, and one that cannot
 //! be stored is only a warning.
+//!
+//! Digests spread items evenly over 256 subfolders, so each is held to its share of the limit on its own, as in ccache.
+//! A process looks only at those that it stores into, and no run pays for the size of the whole.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Condvar, LazyLock, Mutex, Once, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Error, Result, Set};
+
+/// An item stays this long after its last use whatever the limit, so that a run of any size can be resumed.
+const GRACE: Duration = Duration::from_secs(3 * 24 * 3600);
+
+/// A use is written down only if the last is older than this, so that a run from the cache writes little.
+const CLOCK_STEP: Duration = Duration::from_secs(3600);
+
+/// One for each value of a digest's first byte.
+const SUBFOLDERS: usize = 256;
 
 /// A cryptographic digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +60,9 @@ impl Digest {
 /// A folder of results, which any number of threads, processes and machines may share.
 pub struct Cache {
     folder: Option<PathBuf>,
+    /// The bytes past which the items that were used longest ago are removed.
+    limit: Option<u64>,
+    trimmed: [Once; SUBFOLDERS],
     /// The keys that some thread has claimed.
     claimed: Mutex<Set<Digest>>,
     released: Condvar,
@@ -66,7 +82,13 @@ impl Drop for Claim<'_> {
 impl Cache {
     /// The cache in a folder. With no folder it holds nothing.
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, claimed: Mutex::default(), released: Condvar::new(), warning: Once::new() }
+        let trimmed = [const { Once::new() }; SUBFOLDERS];
+        Self { folder, limit: None, trimmed, claimed: Mutex::default(), released: Condvar::new(), warning: Once::new() }
+    }
+
+    /// The same cache, held to so many bytes, if any are given.
+    pub fn within(self, limit: Option<u64>) -> Self {
+        Self { limit, ..self }
     }
 
     fn path(&self, key: Digest) -> Option<PathBuf> {
@@ -76,7 +98,10 @@ impl Cache {
 
     /// The item under a key, if it is there and whole.
     pub fn get<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
-        let bytes = fs::read(self.path(key)?).ok()?;
+        let path = self.path(key)?;
+        let bytes = fs::read(&path).ok()?;
+        // A cache that can only be read still serves.
+        mark_used(&path).ok();
         let (seal, json) = bytes.split_first_chunk::<{ blake3::OUT_LEN }>()?;
         (key.and(json).0 == *seal).then(|| serde_json::from_slice(json).ok())?
     }
@@ -99,8 +124,45 @@ impl Cache {
             if let Err(error) = store() {
                 self.warning.call_once(|| log::warn!("results are not being cached in {}: {error}", folder.display()));
             }
+            if let Some(limit) = self.limit {
+                let once = &self.trimmed[usize::from(key.0.as_bytes()[0])];
+                once.call_once(|| trim(folder, limit / SUBFOLDERS as u64));
+            }
             item
         })
+    }
+}
+
+fn is_older(time: SystemTime, age: Duration) -> bool {
+    time.elapsed().is_ok_and(|elapsed| elapsed > age)
+}
+
+/// An item's time of modification is that of its last use.
+fn mark_used(path: &Path) -> io::Result<()> {
+    if is_older(path.metadata()?.modified()?, CLOCK_STEP) {
+        File::options().write(true).open(path)?.set_modified(SystemTime::now())?;
+    }
+    Ok(())
+}
+
+/// Removes the items of a subfolder that were used longest ago, until it holds no more than `share` bytes. Another
+/// process may be doing the same, so a file that cannot be read or removed is passed over.
+fn trim(folder: &Path, share: u64) {
+    let item = |entry: fs::DirEntry| {
+        // The user names the folder, and it may hold other files.
+        blake3::Hash::from_hex(format!("00{}", entry.file_name().to_str()?)).ok()?;
+        let file = entry.metadata().ok()?;
+        Some((file.modified().ok()?, file.len(), entry.path()))
+    };
+    let mut items: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(item).collect();
+    items.sort();
+    let mut held: u64 = items.iter().map(|&(_, size, _)| size).sum();
+    for (used, size, path) in items {
+        if held <= share || !is_older(used, GRACE) {
+            break;
+        }
+        fs::remove_file(path).ok();
+        held -= size;
     }
 }
 
@@ -121,5 +183,35 @@ mod tests {
         *bytes.last_mut().unwrap() = b'7';
         fs::write(cache.path(key).unwrap(), bytes).unwrap();
         assert_eq!([get(), get()], [101, 101]);
+    }
+
+    #[test]
+    fn a_full_cache_loses_what_was_used_longest_ago_and_nothing_recent_or_foreign() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = |items: u64| Cache::new(Some(folder.path().into())).within(Some(items * 1000 * SUBFOLDERS as u64));
+        let in_one_subfolder = (0u32..).map(|n| Digest::of(n.to_le_bytes())).filter(|key| key.0.as_bytes()[0] == 0);
+        let keys: Vec<_> = in_one_subfolder.take(7).collect();
+        let path = |at: usize| open(0).path(keys[at]).unwrap();
+        // With its seal and its quotation marks, an item has 1,000 bytes.
+        let store = |at: usize, room| open(room).get_or_make(keys[at], || "x".repeat(966));
+        let age = |path: &Path, days: u64| {
+            let then = SystemTime::now() - Duration::from_secs(days * 24 * 3600);
+            File::options().append(true).create(true).open(path).unwrap().set_modified(then).unwrap();
+        };
+        let kept = || (0..keys.len()).filter(|&at| path(at).exists()).collect::<Vec<_>>();
+
+        for (at, days) in [50, 40, 30, 20, 2].into_iter().enumerate() {
+            store(at, 5);
+            age(&path(at), days);
+        }
+        let foreign = path(0).with_file_name("notes.txt");
+        age(&foreign, 99);
+        assert_eq!(kept(), [0, 1, 2, 3, 4]);
+        assert!(open(0).get::<String>(keys[0]).is_some());
+        store(5, 4);
+        assert_eq!(kept(), [0, 3, 4, 5]);
+        store(6, 0);
+        assert_eq!(kept(), [0, 4, 5, 6]);
+        assert!(foreign.exists());
     }
 }
