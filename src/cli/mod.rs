@@ -4,10 +4,12 @@ mod batch;
 mod cached;
 mod capture;
 mod compile;
+mod completions;
 mod details;
 mod explain;
 mod extract;
 mod files;
+mod help;
 mod job;
 mod model;
 mod opt;
@@ -23,7 +25,8 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::capture::Gpu;
 use crate::run::{pipeline, record};
@@ -31,22 +34,13 @@ use crate::{Error, Result};
 
 /// A superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
 #[derive(Parser)]
-#[command(name = "shirr", version, after_help = AFTER_HELP)]
+#[command(name = "shirr", version)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
     common: Common,
 }
-
-const AFTER_HELP: &str = "\
-Examples:
-  shirr compile examples -o out
-  shirr report out --html report.html
-  shirr verify examples/a750/lighting.frag.capture out/a750/lighting.frag.bin
-  shirr opt '(fadd (fmul a b) (fmul a c))' --target a750
-
-Exit status: 0 all well, 1 a shader or check failed, 2 wrong usage. RUST_LOG=debug logs more.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -74,13 +68,16 @@ enum Command {
     Extract(extract::Arguments),
     /// The rule laboratory
     Rules(rules::Arguments),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Arguments),
 }
 
 /// The options that every command takes.
 #[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
 struct Common {
-    /// The GPU: navi21, vega10 or a750. A capture names its own; `opt` takes navi21 by default
-    #[arg(long, short, global = true)]
+    /// The GPU. A capture names its own; `opt` takes navi21 by default
+    #[arg(long, short, global = true, value_name = "GPU", ignore_case = true, value_parser = gpu_names())]
     target: Option<Gpu>,
     /// How many shaders to work on at once [default: one for each core]
     #[arg(long, short, global = true, value_name = "N")]
@@ -88,6 +85,11 @@ struct Common {
     /// Print the results as JSON
     #[arg(long, global = true)]
     json: bool,
+}
+
+/// As a list, so that help and completions have the names.
+fn gpu_names() -> impl TypedValueParser<Value = Gpu> {
+    PossibleValuesParser::new(Gpu::ALL.map(Gpu::name)).try_map(|name| name.parse::<Gpu>())
 }
 
 /// What a command has to say when it has run to its end.
@@ -102,7 +104,7 @@ struct Output {
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
     env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn,egg=error")).init();
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|it| it.exit());
     // An error that is not some shader's is in the arguments, or in the rules or the cost model that they name.
     let output = batch::pool(common.jobs).and_then(|pool| {
         pool.install(|| match &command {
@@ -118,6 +120,7 @@ pub fn main() -> ExitCode {
             Command::CostModel(arguments) => model::run(arguments, &common),
             Command::Explain(arguments) => explain::run(arguments, &common),
             Command::Extract(arguments) => extract::run(arguments),
+            Command::Completions(arguments) => completions::run(arguments),
         })
     });
     let fail = |error: Error, status| {
