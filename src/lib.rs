@@ -1,42 +1,89 @@
-//! shirr is a superoptimizing shader compiler: Mesa's NIR in, verified AMD and Adreno machine code out.
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
 
-pub mod capture;
-pub mod cli;
-pub mod compile;
-pub mod cost;
-pub mod driver;
-pub mod egraph;
-pub mod error;
-pub mod explain;
-pub mod extract;
-pub mod figures;
-pub mod flatten;
+pub use api::{Compiler, Program, Shader};
+pub use capture::{Family, Gpu};
+pub use compile::{Effort, FloatPolicy, Options};
+pub use error::{Error, Result};
+pub use explain::{Cause, Definition, Explanation, Step, Win};
+pub use target::Figures;
+pub use verify::Report as Verification;
+
+mod api;
 mod guard;
-pub mod index;
-pub mod ir;
-pub mod kernel;
-pub mod launch;
-pub mod mesa;
-pub mod mir;
-pub mod nir;
-pub mod ops;
-pub mod poles;
-pub mod prove;
-pub mod refactor;
-pub mod regalloc;
-pub mod report;
-pub mod rules;
-pub mod run;
-pub mod schedule;
-pub mod select;
-pub mod study;
-pub mod suggest;
-pub mod sweep;
-pub mod target;
-pub mod text;
-pub mod verify;
+
+// All below is internal, and public only for the binary, the tests and the fuzzers. Clippy sees it, so that it
+// asks for doc comments there too.
 
 // The one place that names the hasher. It is unseeded, so iteration order is the same on every run.
+#[doc(hidden)]
 pub use fxhash::{FxHashMap as Map, FxHashSet as Set};
 
-pub use error::{Error, Result};
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod capture;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod cli;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod compile;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod cost;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod driver;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod egraph;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod error;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod explain;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod extract;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod figures;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod flatten;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod index;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod ir;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod kernel;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod launch;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod mesa;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod mir;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod nir;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod ops;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod poles;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod prove;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod refactor;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod regalloc;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod report;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod rules;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod run;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod schedule;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod select;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod study;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod suggest;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod sweep;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod target;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod text;
+#[cfg_attr(not(clippy), doc(hidden))]
+pub mod verify;

@@ -33,7 +33,7 @@ pub enum FloatPolicy {
 /// The passes after which the program can be dumped.
 pub const PASSES: [&str; 6] = ["import", "saturate", "lower", "extract", "schedule", "regalloc"];
 
-/// The settings of a [`Compiler`](super::Compiler).
+/// The settings of a [`Compiler`](crate::Compiler).
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// How long to search.
@@ -53,8 +53,9 @@ pub struct Options {
     pub greedy: Vec<String>,
     /// The seed of the search. Results under different seeds differ by its noise.
     pub seed: u32,
-    /// The [`PASSES`] after which to print the program to standard error.
+    /// The passes after which to print the program to standard error, as `--dump` names them.
     pub dump: Vec<String>,
     /// Whether each result carries the text of its choice graph.
+    #[doc(hidden)]
     pub export_graphs: bool,
 }

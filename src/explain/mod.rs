@@ -40,6 +40,7 @@ use crate::rules::Names;
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
     /// The program that is explained: the same as [`Compiler::compile`] gives.
+    #[doc(hidden)]
     #[serde(skip)]
     pub compiled: Compiled,
     /// The effort whose level made that program.
