@@ -16,42 +16,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import ROOT, SHIRR, Shirr
+
 SMALL = sorted(ROOT.glob("tests/shaders/*/frag-stencil.frag.capture"))
-
-
-@dataclass
-class Usage:
-    wall: float
-    cpu: float
-    megabytes: float
-    output: bytes
-
-    def __str__(self) -> str:
-        return f"{self.wall:.2f} s, {self.cpu:.2f} s of CPU, {self.megabytes:.0f} MB"
-
-
-class Shirr:
-    def __init__(self, program: str, cache: Path) -> None:
-        self.program, self.cache = program, cache
-
-    def start(self, *words: object) -> "subprocess.Popen[bytes]":
-        environment = os.environ | {"SHIRR_CACHE": str(self.cache)}
-        return subprocess.Popen([self.program, *map(str, words)], stdout=subprocess.PIPE, env=environment)
-
-    def run(self, *words: object, status: int = 0) -> Usage:
-        began, child = time.monotonic(), self.start(*words)
-        assert child.stdout
-        output = child.stdout.read()
-        _, code, used = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(code)
-        if child.returncode != status:
-            sys.exit(f"shirr {words[0]} ended with status {child.returncode}, not {status}")
-        cpu = used.ru_utime + used.ru_stime
-        return Usage(time.monotonic() - began, cpu, used.ru_maxrss / 1024, output)
 
 
 def scaling(shirr: Shirr, work: Path, inputs: list[str], effort: str) -> None:
@@ -143,7 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["scaling", "cached", "report", "endurance"])
     parser.add_argument("inputs", nargs="*", default=[str(ROOT / "examples")])
-    parser.add_argument("--shirr", default=str(ROOT / "target/release/shirr"), help="the program to measure")
+    parser.add_argument("--shirr", default=SHIRR, help="the program to measure")
     parser.add_argument("--effort", default="none", help="for scaling and cached")
     parser.add_argument("--count", type=int, help="another number of results or inputs")
     parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
