@@ -114,7 +114,7 @@ fn wrong_usage_has_status_two() {
     for option in options.into_iter().chain(["--cost-model none.toml", "--dump nothing", "empty"]) {
         folder.expect(2, &format!("compile a.capture -o out {option}"));
     }
-    folder.expect(2, "compile a.capture");
+    folder.expect(2, "compile -o out");
     assert!(folder.expect(1, "compile a.capture -o out --target navi21").err.contains("a capture for a750"));
 }
 

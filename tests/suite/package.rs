@@ -13,7 +13,7 @@ use crate::folder::{Folder, Run, json};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn cargo(arguments: &str) -> String {
-    let run = Run::of(Command::new(env!("CARGO")).current_dir(ROOT).args(arguments.split(' ')).arg("--frozen"));
+    let run = Run::of(Command::new(env!("CARGO")).current_dir(ROOT).args(arguments.split(' ')).arg("--locked"));
     assert_eq!(run.status, 0, "{}", run.err);
     run.out
 }
