@@ -8,22 +8,30 @@ use std::cell::RefCell;
 
 use super::exactness::Inexact;
 use super::interp::alu::Disturbance::{self, Rounding, Snap, Straying, Wild};
+use super::interp::alu::Openness::{ForNan, Patience};
 use super::interp::{Interpreter, Run, Settings};
 use super::place::{Part, Place};
 use super::{Cell, Outcome, Output, Precision, World};
 use crate::nir::Stage;
 
-/// The disturbed runs, in order. Repeats make it unlikely that every run happens to move a result too little.
-const DISTURBANCES: [(Disturbance, usize); 9] = [
-    (Rounding(4.0), 3),
-    (Wild, 2),
-    (Rounding(4.0), 3),
-    (Snap, 3),
-    (Rounding(16.0), 8),
-    (Wild, 8),
-    (Rounding(32.0), 8),
-    (Straying(4.0), 6),
-    (Wild, 24),
+/// Wild runs that differ in how soon they replace a NaN or an infinity.
+const PATIENT: [Disturbance; 3] = [Wild(Patience(0.0)), Wild(Patience(0.6)), Wild(Patience(0.85))];
+/// Wild runs in which every NaN falls on the same side of a comparison.
+const ONE_SIDED: [Disturbance; 2] = [Wild(ForNan(1e4)), Wild(ForNan(-1e4))];
+/// The disturbed runs, in order: so many from each list, taken in turn. Repeats make it unlikely that every run happens
+/// to move a result too little.
+const DISTURBANCES: [(&[Disturbance], usize); 11] = [
+    (&[Rounding(4.0)], 3),
+    (&PATIENT, 2),
+    (&[Rounding(4.0)], 3),
+    (&[Snap], 3),
+    (&[Rounding(16.0)], 8),
+    (&PATIENT, 8),
+    (&[Rounding(32.0)], 8),
+    (&[Straying(4.0)], 6),
+    (&PATIENT, 5),
+    (&ONE_SIDED, 2),
+    (&PATIENT, 17),
 ];
 /// A difference may be this many times the largest that a disturbed run showed.
 const SLACK: f64 = 2.0;
@@ -112,8 +120,9 @@ impl Expectation {
         mut visit: impl FnMut(Disturbance, &Run) -> bool,
     ) -> bool {
         let mut runs = self.disturbed.borrow_mut();
-        let schedule = DISTURBANCES.iter().flat_map(|&(disturbance, count)| std::iter::repeat_n(disturbance, count));
-        schedule.enumerate().any(|(index, disturbance)| {
+        let schedule = DISTURBANCES.iter().flat_map(|&(list, count)| std::iter::repeat_n(list, count));
+        schedule.enumerate().any(|(index, list)| {
+            let disturbance = list[index % list.len()];
             if index == runs.len() {
                 let settings =
                     Settings { disturbance, seed: index as u64, ..Settings::new(self.precision, self.steps) };
@@ -216,7 +225,7 @@ impl Expectation {
             (Some(expected), Some(moved)) => {
                 let number = |cell| part.value(cell).filter(|value| !value.is_nan());
                 !part.same(expected, moved, !difference.inexact)
-                    || number(expected) != number(moved) && disturbance != Wild
+                    || number(expected) != number(moved) && !disturbance.is_wild()
             }
             // An address that rounding can change need not change in the same way twice.
             (None, None) => matches!(place, Place::Memory(..)) && reshaped(),
@@ -225,7 +234,7 @@ impl Expectation {
         if !changed {
             return;
         }
-        if disturbance == Wild {
+        if disturbance.is_wild() {
             difference.verdict = Verdict::Open;
             return;
         }

@@ -31,7 +31,22 @@ pub enum Disturbance {
     /// Sums that nearly cancel are often zero, and nearly equal numbers equal, which noise would never bring about.
     Snap,
     /// What NIR leaves open takes other values.
-    Wild,
+    Wild(Openness),
+}
+
+impl Disturbance {
+    pub fn is_wild(self) -> bool {
+        matches!(self, Disturbance::Wild(_))
+    }
+}
+
+/// What a wild run does with a NaN or an infinity that no flag preserves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Openness {
+    /// It leaves one alone with this chance, so that a later operation gets to replace it, and else draws a value.
+    Patience(f64),
+    /// It leaves infinities alone, and puts this in the place of each NaN.
+    ForNan(f64),
 }
 
 /// The state of arithmetic during one run.
@@ -44,10 +59,6 @@ pub struct Arithmetic {
     pub exact: bool,
     pub disturbance: Disturbance,
     pub rng: fastrand::Rng,
-    /// The chance that a wild run leaves a NaN or an infinity alone, so that a later operation gets to replace it.
-    pub patience: f64,
-    /// If any, a wild run leaves infinities alone, and puts this in the place of each open NaN.
-    pub for_nan: Option<f64>,
 }
 
 pub fn narrow(cell: Cell) -> Pair {
@@ -194,7 +205,7 @@ impl Arithmetic {
 
     /// In a wild run, any value in place of one that NIR does not define.
     fn open_integer(&mut self, alu: &Alu, args: &[u64], result: u64) -> u64 {
-        if self.disturbance != Disturbance::Wild || alu.op.is_defined(alu.bits, args) {
+        if !self.disturbance.is_wild() || alu.op.is_defined(alu.bits, args) {
             return result;
         }
         self.rng.u64(..) >> self.rng.u32(..64) & ops::mask(alu.op.output().width(alu.bits))
@@ -213,7 +224,7 @@ impl Arithmetic {
             if ty.kind == ops::Kind::Float {
                 floats[index] = self.read(arg, ty.width(alu.bits));
                 floats[index] = match (self.disturbance, op) {
-                    (Disturbance::Wild, _) => self.open_float(floats[index], flags),
+                    (Disturbance::Wild(how), _) => self.open_float(floats[index], flags, how),
                     (Disturbance::Rounding(_), Op::Fsqrt | Op::Frsq | Op::Flog2)
                         if floats[index] > -STRAY && floats[index] != 0.0 =>
                     {
@@ -244,7 +255,7 @@ impl Arithmetic {
                 fraction.min(float::to_f64(float::from_f64(1.0, width) - 1, width))
             }
             // These touch only the sign, even of a denormal or a NaN.
-            Op::Fneg | Op::Fabs if width != 64 && !a.is_normal() && self.disturbance != Disturbance::Wild => {
+            Op::Fneg | Op::Fabs if width != 64 && !a.is_normal() && !self.disturbance.is_wild() => {
                 let bits = op.eval(width, &[bits(args[0])]) as u32;
                 let typed = self.write(if op == Op::Fneg { -a } else { a.abs() }, width, None);
                 return if typed[0].bits() == bits { typed } else { narrow(Cell::derived(bits, &args[0][..1])) };
@@ -272,11 +283,11 @@ impl Arithmetic {
             {
                 value += self.noise(value.abs(), width, flags, true);
             }
-            Disturbance::Wild => {
+            Disturbance::Wild(how) => {
                 let rounded = self.read(self.write(value, width, None), width);
                 let either_zero = matches!(op, Op::Fmin | Op::Fmax | Op::Fsat | Op::Fsign) && value == 0.0;
                 if !rounded.is_normal() {
-                    value = self.open_float(rounded, if either_zero { Flags::NONE } else { flags });
+                    value = self.open_float(rounded, if either_zero { Flags::NONE } else { flags }, how);
                 }
             }
             _ => {}
@@ -302,18 +313,18 @@ impl Arithmetic {
     }
 
     /// Often another value, where the flags do not preserve this one.
-    fn open_float(&mut self, value: f64, flags: Flags) -> f64 {
+    fn open_float(&mut self, value: f64, flags: Flags, how: Openness) -> f64 {
         let open = value.is_nan() && !flags.contains(Flags::PRESERVE_NAN)
             || value.is_infinite() && !flags.contains(Flags::PRESERVE_INF);
-        if let Some(number) = self.for_nan {
-            if open && value.is_nan() { number } else { value }
-        } else if open && self.rng.f64() >= self.patience {
-            let others = [0.0, 1.0, self.rng.f64(), 4.0 * self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
-            others[self.rng.usize(..others.len())] * if self.rng.bool() { 1.0 } else { -1.0 }
-        } else if value == 0.0 && !flags.contains(Flags::PRESERVE_SZ) && self.rng.bool() {
-            -value
-        } else {
-            value
+        match how {
+            Openness::ForNan(number) if open && value.is_nan() => number,
+            Openness::ForNan(_) => value,
+            Openness::Patience(chance) if open && self.rng.f64() >= chance => {
+                let others = [0.0, 1.0, self.rng.f64(), 4.0 * self.rng.f64(), 1e4, f64::INFINITY, f64::NAN];
+                others[self.rng.usize(..others.len())] * if self.rng.bool() { 1.0 } else { -1.0 }
+            }
+            _ if value == 0.0 && !flags.contains(Flags::PRESERVE_SZ) && self.rng.bool() => -value,
+            _ => value,
         }
     }
 }

@@ -244,8 +244,6 @@ impl<'a> Interpreter<'a> {
             exact: self.exact,
             disturbance: settings.disturbance,
             rng: fastrand::Rng::with_seed(settings.seed),
-            patience: [0.0, 0.6, 0.85][(settings.seed % 3) as usize],
-            for_nan: [1e4, -1e4].get((settings.seed % 16).wrapping_sub(14) as usize).copied(),
         };
         let mut run = Run { decisions: vec![0; world.invocations as usize], ..Run::default() };
         run.outcome.ran = vec![false; self.code.steps.len()];
