@@ -190,10 +190,14 @@ impl Backend for Shader<'_> {
         late::finish(&mut program, self.model);
         let binary = isa::assemble(&program)?;
         let stats = stats::measure(&program, self.workgroup_size);
-        let shares = stats.vgprs > converter.own_vgprs.into();
+        let shares = self.chip.is_gfx10() && stats.vgprs > converter.own_vgprs.into();
         let launch = Launch {
             sgprs: stats.sgprs.max(interface.registers(RegisterFile::Scalar)),
-            vgprs: if shares { converter.first_shared() } else { converter.own_vgprs.max(1) }.into(),
+            vgprs: if shares {
+                converter.first_shared().into()
+            } else {
+                stats.vgprs.max(converter.own_vgprs.max(1).into())
+            },
             shared_vgprs: if shares { files::SHARED_VGPRS.into() } else { 0 },
             float_mode: self.float_mode,
             lds_bytes: self.lds_bytes,

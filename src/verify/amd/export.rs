@@ -37,14 +37,17 @@ impl Wave<'_> {
             (32.., Vertex | Ngg) => Stream::ParameterExport,
             _ => return Err(illegal(format!("this stage cannot export to target {}", export.target))),
         };
-        if stage == Ngg && lanes != 0 && !group.allocated {
+        if stage != Pixel && lanes == 0 && !self.gfx9 {
+            return Err(illegal("GFX10 may hang on a vertex export with no active lane"));
+        }
+        if stage == Ngg && !group.allocated {
             return Err(illegal("it comes before the workgroup's GS_ALLOC_REQ"));
         }
         if export.valid_mask && stage == Pixel {
             // The mask can only take pixels away: a helper has no coverage, so ACO leaves helpers active here.
             self.exports.survivors = Some(lanes);
         }
-        // A vertex export with no active lane is skipped. A pixel export still carries its flags.
+        // GFX9 skips a vertex export with no active lane. A pixel export still carries its flags.
         if stream != Stream::ParameterExport && (lanes != 0 || stage == Pixel) {
             if self.exports.done.contains(&stream) {
                 return Err(illegal("it follows the export that was marked as the last"));

@@ -47,7 +47,7 @@ impl<'a> Unit<'a> {
         // These have no path for denormals, whatever the mode.
         if matches!(vector.op, Mad | MadLegacy | MadMixed) {
             (mode.denormals32, mode.denormals16) = (Denormals::Flush, Denormals::Flush);
-        } else if matches!(vector.op, Exp2 | Log2 | Reciprocal | ReciprocalRoot | Root | FloatDot) {
+        } else if matches!(vector.op, Exp2 | Log2 | Reciprocal | ReciprocalRoot | Root | FloatDot | FmaLegacy) {
             mode.denormals32 = Denormals::Flush;
         }
         Ok(Self { vector, precision: wave.precision, mode })
@@ -154,7 +154,10 @@ impl<'a> Unit<'a> {
             Min => min(a, b),
             Max => max(a, b),
             Median if a.is_nan() || b.is_nan() || c.is_nan() => min(min(a, b), c),
-            Median => max(min(a, b), min(max(a, b), c)),
+            // The first operand that equals the greatest is left out, and zeros are equal whatever their signs.
+            Median if a >= max(b, c) => max(b, c),
+            Median if b >= c => max(a, c),
+            Median => max(a, b),
             Scale => ldexp(a, b as i64),
             Fract => {
                 let below_one = 1.0 - if result == Type::F16 { 2f64.powi(-11) } else { 2f64.powi(-24) };

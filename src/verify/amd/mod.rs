@@ -24,7 +24,7 @@ mod vector;
 mod wave;
 mod word;
 
-use isa::{Body, Control, Instruction, Source};
+use isa::{Body, Control, ImageOp, Instruction, Source};
 pub use mutate::mutants;
 use port::Group;
 use wave::{Pause, Wave};
@@ -34,6 +34,8 @@ use crate::launch::amd::{Generation, HardwareStage, Launch, RegisterFile};
 
 /// The most LDS that a workgroup can have.
 const LDS_LIMIT: u32 = 64 << 10;
+/// GFX9 gives a wave its VGPRs in multiples of this.
+const GFX9_VGPR_GRANULE: u32 = 4;
 
 /// A binary that is decoded, and checked against its launch state.
 #[derive(Clone, Debug)]
@@ -83,6 +85,7 @@ impl Program {
             for field in &instruction.registers {
                 program.check_declared(field.register, field.count).map_err(|fault| blame(instruction, fault))?;
             }
+            program.check_gather(instruction).map_err(|fault| blame(instruction, fault))?;
         }
         Ok(program)
     }
@@ -108,6 +111,17 @@ impl Program {
             return Ok(());
         }
         Err(illegal(format!("it uses {letter}{last}, but the launch state declares {declared} such registers")))
+    }
+
+    /// GFX9 skips a gather of halves unless it has a register for each, though it packs them in two.
+    fn check_gather(&self, instruction: &Instruction) -> Step {
+        let Body::Image(image) = &instruction.body else { return Ok(()) };
+        let gathers = matches!(image.op, ImageOp::Sample(sample) if sample.gather);
+        let overruns = u32::from(image.data) + 4 > self.launch.vgprs.next_multiple_of(GFX9_VGPR_GRANULE);
+        if self.launch.interface.generation == Generation::Gfx9 && gathers && image.d16 && overruns {
+            return Err(illegal("GFX9 skips it unless the wave has four VGPRs from its destination on"));
+        }
+        Ok(())
     }
 
     /// Runs every wave of a world. Waves take turns in order, each until it ends or reaches a barrier.

@@ -431,9 +431,11 @@ impl Program {
         offsets
     }
 
-    /// One more than the highest VGPR named.
+    /// One more than the highest VGPR needed. GFX9 skips a gather of halves unless four follow from its destination.
     pub fn vgprs(&self) -> u32 {
-        self.highest(Reg::V0..Reg::COUNT as u16)
+        let overruns = |inst: &&Inst| !self.chip.is_gfx10() && inst.is(Mod::D16) && inst.op.has_part("gather4");
+        let ends = self.insts().filter(overruns).map(|inst| u32::from(inst.defs[0].index - Reg::V0) + 4);
+        ends.fold(self.highest(Reg::V0..Reg::COUNT as u16), u32::max)
     }
 
     /// One more than the highest ordinary SGPR named.

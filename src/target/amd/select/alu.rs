@@ -140,8 +140,9 @@ impl Shader<'_> {
             inst.srcs.push(source);
         }
         let write = Write::of(shape.result);
-        let rounds =
-            info.results.first().is_some_and(|&ty| matches!(ty, Type::F32 | Type::F16)) && op != op!("v_cndmask_b32");
+        let rounds = info.results.first().is_some_and(|&ty| matches!(ty, Type::F32 | Type::F16))
+            && op != op!("v_cndmask_b32")
+            && !op.has_part("frexp");
         if write != Write::default() && (!rounds || usage.merges() || write.scale != 0 && info.results[0] != Type::F32)
         {
             return None;

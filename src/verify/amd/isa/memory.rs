@@ -20,6 +20,11 @@ impl Decoder<'_> {
         Ok(Transfer { access, data, destination })
     }
 
+    /// GFX10.3 may hang if an instruction that writes memory sets the `dlc` bit.
+    fn check_dlc(&self, at: u8, writes: bool) -> Decoded<()> {
+        require(self.gfx9 || !writes || !self.flag(at), "only a load takes dlc")
+    }
+
     pub(super) fn ds(&mut self) -> Decoded<Body> {
         let at = if self.gfx9 { 17 } else { 18 };
         let opcode = self.opcode(at, 8);
@@ -65,6 +70,7 @@ impl Decoder<'_> {
         self.name.insert_str(0, if typed { "tbuffer_" } else { "buffer_" });
         require(typed || !self.flag(16), "a load into LDS is not supported")?;
         let transfer = self.transfer(access, 40, 40, self.flag(14))?;
+        self.check_dlc(15, transfer.data.is_some())?;
         let status = self.feature(55, "tfe");
         require(!status || matches!(access, Access::Format { store: false, .. }), "tfe needs a format load")?;
         let (indexed, has_offset) = (self.feature(13, "idxen"), self.feature(12, "offen"));
@@ -92,12 +98,15 @@ impl Decoder<'_> {
         require(!self.flag(13), "a load into LDS is not supported")?;
         require(segment != Segment::Scratch || !matches!(access, Access::Atomic { .. }), "scratch has no atomics")?;
         let transfer = self.transfer(access, 40, 56, self.flag(16))?;
+        self.check_dlc(12, transfer.data.is_some())?;
         let offset = self.signed(0, if self.gfx9 { 13 } else { 12 });
         let in_range = offset == 0 || self.gfx9 && offset > 0;
         require(segment != Segment::Flat || in_range, "a flat access cannot take this offset")?;
         let scalar = self.get(48, 7);
         let has_base = segment != Segment::Flat && scalar != OFF && (self.gfx9 || scalar != u32::from(NULL));
         self.note(has_base, "saddr");
+        let page_faults = self.gfx9 && segment == Segment::Scratch && has_base && offset < 0;
+        require(!page_faults, "GFX9 cannot add a negative offset to a scalar scratch address")?;
         let (base, address) = match segment {
             Segment::Scratch if has_base => (Some(self.sgpr(48, 7, 1, 1)?), None),
             Segment::Scratch if scalar == OFF && !self.gfx9 => (None, None),
@@ -158,7 +167,9 @@ impl Decoder<'_> {
         require(mask != 0, "the dmask is empty")?;
         let has_sampler = matches!(op, ImageOp::Sample(_) | ImageOp::QueryLod);
         let unnormalized = self.flag(12);
-        require(unnormalized || !matches!(op, ImageOp::Store | ImageOp::Atomic(_)), "a store must set unorm")?;
+        let writes = matches!(op, ImageOp::Store | ImageOp::Atomic(_));
+        require(unnormalized || !writes, "a store must set unorm")?;
+        self.check_dlc(7, writes)?;
         let returns = match op {
             ImageOp::Store => false,
             ImageOp::Atomic(_) => self.feature(13, "return"),

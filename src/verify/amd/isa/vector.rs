@@ -320,7 +320,13 @@ impl Decoder<'_> {
         require(!special || plain && vector.place == Place::WHOLE, "modifiers on this opcode are not supported")?;
         let operands = || vector.sources.iter().chain(&vector.high_sources);
         let modified = operands().any(|operand| (operand.negate || operand.absolute) && !operand.ty.is_float());
-        require(!modified || matches!(op, Move | Select), "an integer operand takes neither neg nor abs")?;
+        let takes_signs = op == Select || op == Move && !self.gfx9;
+        require(!modified || takes_signs, "an integer operand takes neither neg nor abs")?;
+        // ACO's opcode table gives these no output modifiers.
+        let is_raw = matches!(op, Mantissa | FloatDot | Interpolate(Step::First | Step::Second));
+        require(!is_raw || !vector.clamp && vector.output_modifier == 0, "this opcode takes neither clamp nor omod")?;
+        let writes_scalar = matches!(op, ReadLane | ReadFirstLane).then_some(vector.destination).or(vector.mask_out);
+        require(writes_scalar != Some(M0), "vector arithmetic cannot write m0")?;
         self.note(vector.output_modifier != 0, "omod");
         require(vector.output_modifier == 0 || vector.result.is_float(), "an integer result takes no omod")?;
         let saturates = vector.result.is_float() || op.saturates() && (op != Add || vector.sources.len() == 2);
