@@ -96,7 +96,10 @@ fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Checked> {
         }
     };
     let options = verify::Options { seed: arguments.seed, ..options };
-    let report = verify::verify(&capture.input, &bytes, &launch, options)?;
+    let report = match arguments.binary {
+        Some(_) => verify::verify(&capture.input, &bytes, &launch, options)?,
+        None => verify::verify_mesa(&capture, options)?,
+    };
     let accuracy =
         if arguments.accuracy { safety::measure(&capture.input, &bytes, &launch, options)? } else { Vec::new() };
     match accuracy.iter().find(|output| !output.is_safe()) {

@@ -17,6 +17,13 @@ impl Machine {
         }
     }
 
+    pub fn check_errata(&self) -> Result<(), Fault> {
+        match self {
+            Machine::Amd(_) => Ok(()),
+            Machine::Adreno(program) => program.check_errata(),
+        }
+    }
+
     pub fn mutants(binary: &[u8], launch: &Launch) -> Vec<Mutant> {
         match launch {
             Launch::Amd(launch) => amd::mutants(binary, launch),

@@ -84,7 +84,9 @@ pub fn mesa_binary(capture: &Capture) -> Result<(Vec<u8>, Launch)> {
 }
 
 /// Checks Mesa's own code, which tests the emulator and the interpreter against each other.
+///
+/// Unlike [`verify`], it lets the code meet the Adreno's errata that Mesa 26.1 does not avoid.
 pub fn verify_mesa(capture: &Capture, options: Options) -> Result<Report> {
     let (binary, launch) = mesa_binary(capture)?;
-    verify(&capture.input, &binary, &launch, options)
+    Reference::new(&capture.input, &launch, options)?.check_and_cover(&binary, &launch).map(|(report, _)| report)
 }

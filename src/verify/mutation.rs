@@ -51,7 +51,7 @@ pub fn mutate(input: &Input, binary: &[u8], launch: &Launch, options: Options, o
         damaged[mutant.offset..][..mutant.bytes.len()].copy_from_slice(&mutant.bytes);
         let (rejected, tried) = score.by_damage.entry(mutant.damage).or_default();
         *tried += 1;
-        if let Ok(report) = reference.check(&damaged, launch) {
+        if let Ok((report, _)) = reference.check_and_cover(&damaged, launch) {
             log::debug!("survived: {}: {report:?}", mutant.description);
             let ran = ran.get(mutant.instruction) == Some(&true);
             score.survivors.push((mutant, ran));

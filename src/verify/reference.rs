@@ -113,16 +113,24 @@ impl<'a> Reference<'a> {
 
     /// Runs a binary in every world. The error says what differed or faulted first.
     pub fn check(&self, binary: &[u8], launch: &Launch) -> Result<Report> {
-        self.check_and_cover(binary, launch).map(|(report, _)| report)
+        let machine = self.decode(binary, launch)?;
+        machine.check_errata().map_err(|fault| Error::new(fault.message))?;
+        self.run(&machine).map(|(report, _)| report)
     }
 
-    /// As [`Reference::check`], and also which instructions ran.
+    /// As [`Reference::check`], but without the errata that Mesa's own code may meet. Also says which instructions ran.
     pub(super) fn check_and_cover(&self, binary: &[u8], launch: &Launch) -> Result<(Report, Vec<bool>)> {
+        self.run(&self.decode(binary, launch)?)
+    }
+
+    fn decode(&self, binary: &[u8], launch: &Launch) -> Result<Machine> {
         if plan::wave_size(launch) != self.wave_size {
             return Err(Error::new("the reference was made for another wave size"));
         }
-        let machine = Machine::decode(binary, &with_room(launch, &self.interpreter))
-            .map_err(|fault| Error::new(fault.message))?;
+        Machine::decode(binary, &with_room(launch, &self.interpreter)).map_err(|fault| Error::new(fault.message))
+    }
+
+    fn run(&self, machine: &Machine) -> Result<(Report, Vec<bool>)> {
         let mut tally = Tally::default();
         let mut ran = Vec::new();
         for Case { world, shaky, expectations } in &self.cases {

@@ -7,6 +7,7 @@ use super::finish::flow::Program;
 use super::finish::{Surroundings, finish};
 use super::isa::{self, File, Flags, Form, Instr, Operand, Type, field, reg};
 use super::names::{self, Details, Pseudo, class, mods};
+use super::prepare;
 use super::shader::Shader;
 use super::stats::{self, Stats};
 use crate::ir::{BlockId, Exit, Opcode, Region, Skeleton};
@@ -149,7 +150,8 @@ impl Writer<'_> {
         let details = Details::of(inst);
         let half = details.flags.has(Flags::HALF);
         let srcs = self.sources(inst, half);
-        let written = inst.results.iter().map(|&of| Some(of).filter(|&of| self.function.regs[of].role != Role::Hole));
+        let results = prepare::true_results(self.function, inst);
+        let written = results.iter().map(|&of| Some(of).filter(|&of| self.function.regs[of].role != Role::Hole));
         let Some(op) = names::row(inst.op) else {
             let results: Vec<Operand> = written.flatten().map(|of| self.register(of)).collect();
             return match names::pseudo(inst.op) {
@@ -293,7 +295,10 @@ impl Writer<'_> {
         let model = self.shader.model;
         let is_plain = |inst: &Inst| {
             let is_local = inst.results.iter().all(|&of| !class::is_shared(self.function.regs[of].class));
+            // `alias.tex` may hang if it is predicated (Mesa's QCTDD11183148).
+            let may_alias = inst.groups.iter().any(|group| group.loose);
             is_local
+                && !may_alias
                 && (inst.op == Opcode::COPY || names::row(inst.op).is_some_and(|row| (1..7).contains(&row.category())))
         };
         let is_short = |side: &&Vec<Region>| match side[..] {

@@ -6,7 +6,7 @@ use super::names::{self, Details, Pseudo, class, named, resource};
 use super::peephole;
 use crate::index::Table;
 use crate::ir::{BlockId, Opcode};
-use crate::mir::{Function, Group, Inst, Pin, Reg, Role, Source};
+use crate::mir::{Function, Group, Inst, Pin, Reg, RegInfo, Role, Source};
 
 /// Completes `function`.
 pub fn prepare(function: &mut Function, source: &Imported) {
@@ -15,6 +15,7 @@ pub fn prepare(function: &mut Function, source: &Imported) {
     trim_results(function);
     gather_stores(function);
     read_varyings_before_kill(function);
+    clobber_index(function);
 }
 
 fn form(inst: &Inst) -> Option<Form> {
@@ -110,4 +111,28 @@ fn read_varyings_before_kill(function: &mut Function) {
         .iter_mut()
         .filter(|inst| form(inst) == Some(Form::Varying))
         .for_each(|inst| inst.effects.reads |= resource::LANES);
+}
+
+fn destroys_index(inst: &Inst) -> bool {
+    names::row(inst.op).is_some_and(|row| row.destroys_index())
+}
+
+/// Keeps what destroys `a0.x` out of that register's lifetimes, by a result there that nothing reads.
+fn clobber_index(function: &mut Function) {
+    let Function { blocks, regs } = function;
+    for insts in blocks.iter_mut() {
+        if insts.iter().flat_map(Inst::reads).any(|reg| regs[reg].class == class::INDEX) {
+            for inst in insts.iter_mut().filter(|inst| destroys_index(inst)) {
+                inst.results.push(regs.push(RegInfo { class: class::INDEX, role: Role::Value, unit: None }));
+            }
+        }
+    }
+}
+
+/// The results of an instruction, less the one that [`clobber_index`] gave it.
+pub fn true_results<'a>(function: &Function, inst: &'a Inst) -> &'a [Reg] {
+    match inst.results.split_last() {
+        Some((&last, rest)) if function.regs[last].class == class::INDEX && destroys_index(inst) => rest,
+        _ => &inst.results,
+    }
 }

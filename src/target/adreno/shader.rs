@@ -73,7 +73,8 @@ fn likeness(function: &Function, inst: &Inst) -> isa::Instr {
         class::INDEX => isa::Operand::full(reg::A0),
         _ => isa::Operand::full(if class::is_shared(class) { reg::SHARED } else { 0 }),
     };
-    let dst = inst.results.first().map(|&reg| place(function.regs[reg].class).vector(inst.results.len().min(4) as u32));
+    let results = prepare::true_results(function, inst);
+    let dst = results.first().map(|&reg| place(function.regs[reg].class).vector(results.len().min(4) as u32));
     let src = inst.reads().next().map_or(isa::Operand::imm(0), |reg| place(function.regs[reg].class));
     let op = names::row(inst.op).unwrap_or_else(|| match names::pseudo(inst.op) {
         None | Some(Pseudo::LoadArray | Pseudo::StoreArray) => isa::Opcode::named("mov.u32u32"),

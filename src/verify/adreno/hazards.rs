@@ -21,6 +21,15 @@ const OTHER_DELAY: i32 = 5;
 /// Registers that only a run can name, such as relative ones, by instruction, and whether each is written.
 pub type Found = BTreeMap<usize, BTreeSet<(Operand, bool)>>;
 
+/// Which version of Mesa's rules to hold a program to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    /// Those of 26.1, whose code is in captures.
+    Captured,
+    /// Those of 26.3, which are stricter.
+    Latest,
+}
+
 /// A set of 16-bit register slots.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Slots([u64; 8]);
@@ -119,6 +128,10 @@ struct State {
     /// Whether a barrier still waits for its `(ss)` and its `(sy)`.
     after_barrier: [bool; 2],
     released: u8,
+    /// Whether `a0.x` has indexed an operand, and `(ul)` is yet to come.
+    indexing: bool,
+    /// Whether `alias.tex` or `bar` has run since `a0.x` was written.
+    index_lost: bool,
 }
 
 impl State {
@@ -126,6 +139,8 @@ impl State {
         self.here.merge(&other.here);
         self.after_barrier = [0, 1].map(|flag| self.after_barrier[flag] || other.after_barrier[flag]);
         self.released |= other.released;
+        self.indexing |= other.indexing;
+        self.index_lost |= other.index_lost;
     }
 
     fn flights(&mut self) -> impl Iterator<Item = &mut Flight> {
@@ -134,7 +149,7 @@ impl State {
 }
 
 /// Checks every path through `code`.
-pub fn check(code: &[Instruction], launch: &Launch, found: &Found) -> Result<(), Fault> {
+pub fn check(code: &[Instruction], launch: &Launch, found: &Found, rules: Rules) -> Result<(), Fault> {
     let early = if launch.early_preamble { rules::preamble(code) } else { 0..0 };
     let mut start = State::default();
     for prefetch in &launch.interface.prefetches {
@@ -160,13 +175,15 @@ pub fn check(code: &[Instruction], launch: &Launch, found: &Found) -> Result<(),
         };
         for (index, instruction) in code.iter().enumerate().skip(first) {
             if index > first && is_target[index] {
-                // Mesa puts a barrier's flags on the jump that ends its block, and drops them with that jump.
-                state.after_barrier = [false; 2];
+                // Mesa 26.1 puts a barrier's flags on the jump that ends its block, and drops them with that jump.
+                if rules == Rules::Captured {
+                    state.after_barrier = [false; 2];
+                }
                 reach(index, &state);
                 break;
             }
             let operands = Operands::of(instruction, found.get(&index));
-            step(&mut state, instruction, &operands, early.contains(&index))
+            step(&mut state, instruction, &operands, early.contains(&index), rules)
                 .map_err(|(kind, why)| fault_at(kind, code, index, why))?;
             match instruction.op {
                 Op::Branch { condition: Condition::Always, target } => {
@@ -247,9 +264,18 @@ fn hazard(why: String) -> Result<(), Violation> {
 }
 
 /// Checks one instruction, and moves the state past it.
-fn step(state: &mut State, instruction: &Instruction, operands: &Operands, early: bool) -> Result<(), Violation> {
+fn step(
+    state: &mut State,
+    instruction: &Instruction,
+    operands: &Operands,
+    early: bool,
+    rules: Rules,
+) -> Result<(), Violation> {
     state.flights().for_each(|flight| flight.sync(instruction.ss, instruction.sy));
     check_releases(state, instruction)?;
+    if rules == Rules::Latest {
+        check_index(state, instruction, operands)?;
+    }
     state.after_barrier = [state.after_barrier[0] && !instruction.ss, state.after_barrier[1] && !instruction.sy];
     if state.after_barrier != [false; 2] && instruction.name != "nop" && instruction.unit != Unit::Alias {
         return hazard("(ss) and (sy) must follow a barrier".into());
@@ -259,7 +285,7 @@ fn step(state: &mut State, instruction: &Instruction, operands: &Operands, early
     }
     check_syncs(&state.here, instruction, operands)?;
     check_delays(&state.here, instruction, operands)?;
-    record(&mut state.here, instruction, operands, early);
+    record(&mut state.here, instruction, operands, early, rules);
 
     // Mesa does not count on the cycle of an instruction that another unit runs, or of a plain branch.
     let is_counted = match instruction.op {
@@ -301,9 +327,24 @@ fn check_releases(state: &mut State, instruction: &Instruction) -> Result<(), Vi
     Ok(())
 }
 
+/// `alias.tex` may hang between a write of `a0.x` and its last use (QCTDD11147232), and `bar` destroys its value.
+fn check_index(state: &mut State, instruction: &Instruction, operands: &Operands) -> Result<(), Violation> {
+    let has_index = |list: &[(Operand, i32)]| list.iter().any(|(operand, _)| operand.place == Place::Address(0));
+    let destroys = matches!(instruction.op, Op::AliasSource { .. } | Op::Barrier);
+    if destroys && state.indexing || state.index_lost && has_index(&operands.reads) {
+        return Err((FaultKind::Illegal, "`alias.tex` or `bar` runs while a0.x is in use".into()));
+    }
+    state.index_lost = destroys || state.index_lost && !has_index(&operands.writes);
+    state.indexing |= instruction.operands().any(Operand::is_relative);
+    state.indexing &= instruction.releases & release::ADDRESS == 0;
+    Ok(())
+}
+
 fn check_syncs(flight: &Flight, instruction: &Instruction, operands: &Operands) -> Result<(), Violation> {
     let is_scalar = instruction.unit == Unit::Scalar;
-    for &(operand, _) in operands.reads.iter().chain(&operands.writes) {
+    // `samgp1` writes other lanes of the registers that `samgp0` has just taken, and Mesa puts no wait between them.
+    let writes = if instruction.name == "samgp1" { &[][..] } else { &operands.writes };
+    for &(operand, _) in operands.reads.iter().chain(writes) {
         if flight.is(Busy::ResultSy, operand) {
             return hazard(format!("{operand} is used before (sy)"));
         }
@@ -352,14 +393,14 @@ fn reads_after(instruction: &Instruction, read: Operand, step: i32) -> bool {
 }
 
 /// Notes what an instruction leaves in flight.
-fn record(flight: &mut Flight, instruction: &Instruction, operands: &Operands, early: bool) {
+fn record(flight: &mut Flight, instruction: &Instruction, operands: &Operands, early: bool, rules: Rules) {
     let is_alu = matches!(instruction.unit, Unit::Vector | Unit::Scalar);
     let (needs_ss, needs_sy, reads_until_ss) = match (instruction.unit, &instruction.op) {
         (Unit::Texture, _) => (false, true, false),
         (_, Op::ResourceSize(_)) => (true, false, false),
         (Unit::Memory, Op::Memory(access)) => match (access.action, access.window) {
             (Action::Store | Action::StoreByteOrTexel, _) => (false, false, true),
-            (action, Window::Local) => (true, false, action == Action::Load),
+            (action, Window::Local) => (true, false, action == Action::Load || rules == Rules::Latest),
             _ => (false, true, false),
         },
         (Unit::Memory | Unit::Special, _) => (true, false, true),

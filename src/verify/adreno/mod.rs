@@ -1,11 +1,13 @@
 //! An emulator of the Adreno 750, which runs bytes and knows nothing of the compiler.
 //!
 //! What does not depend on data is checked once, on every path: the encodings (`decode`), the launch state (`rules`),
-//! and sync flags and delay slots (`hazards`). A run then only computes, with poison for what hardware leaves undefined.
+//! sync flags and delay slots (`hazards`), and known faults of the hardware (`errata`). A run then only computes, with
+//! poison for what hardware leaves undefined.
 
 mod arithmetic;
 mod control;
 mod decode;
+mod errata;
 mod forms;
 mod hazards;
 mod instruction;
@@ -21,10 +23,11 @@ mod texture;
 mod wave;
 
 use self::control::Stop;
+use self::hazards::Rules;
 use self::instruction::{Instruction, Op, Operand};
 use self::wave::{Machine, Wave};
 use super::{Fault, FaultKind, Outcome, Precision, World};
-use crate::launch::adreno::{BASE_WAVE_SIZE, Launch, REGISTER_FILE_VEC4};
+use crate::launch::adreno::{BASE_WAVE_SIZE, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4};
 
 pub use forms::forms;
 pub use mutate::mutants;
@@ -33,6 +36,8 @@ pub use mutate::mutants;
 const MAX_WAVES: u32 = 16;
 /// How many waves share one slot's registers at each size.
 const WAVE_GRANULARITY: u32 = 2;
+/// The entries that the branch stacks of a core's waves share.
+const BRANCH_STACK_ENTRIES: u32 = 256;
 
 /// A binary that has passed the checks that need no input.
 #[derive(Clone, Debug)]
@@ -60,8 +65,14 @@ impl Program {
             instruction.steps[0].sources = outputs.clone();
         }
         rules::check(&code, launch)?;
-        hazards::check(&code, launch, &Default::default())?;
+        hazards::check(&code, launch, &Default::default(), Rules::Captured)?;
         Ok(Program { code, launch: launch.clone(), constant_data: constant_data.to_vec() })
+    }
+
+    /// Checks that it avoids the faults of the hardware that Mesa 26.3 knows of. Code from Mesa 26.1 may not.
+    pub fn check_errata(&self) -> Result<(), Fault> {
+        errata::check(&self.code)?;
+        hazards::check(&self.code, &self.launch, &Default::default(), Rules::Latest)
     }
 
     /// Runs all the waves of a world.
@@ -79,20 +90,21 @@ impl Program {
                 }
             }
             if waiting.len() as u32 > self.resident_waves() {
-                return Err(illegal("a barrier waits for more waves than fit in the register file"));
+                return Err(illegal("a barrier waits for more waves than fit in a core"));
             }
             waves = waiting;
         }
         if !machine.found.is_empty() {
-            hazards::check(&self.code, &self.launch, &machine.found)?;
+            hazards::check(&self.code, &self.launch, &machine.found, Rules::Captured)?;
         }
         Ok(machine.outcome)
     }
 
-    /// How many waves a core can hold, as in `ir3_get_reg_dependent_max_waves`.
+    /// How many waves a core can hold, by their registers and by their branch stacks.
     fn resident_waves(&self) -> u32 {
         let footprint = self.launch.registers.max(1) * (self.launch.wave_size / BASE_WAVE_SIZE);
-        (REGISTER_FILE_VEC4 / footprint * WAVE_GRANULARITY).min(MAX_WAVES)
+        let by_stack = BRANCH_STACK_ENTRIES / self.launch.branch_stack.clamp(1, MAX_BRANCH_STACK).next_multiple_of(2);
+        (REGISTER_FILE_VEC4 / footprint * WAVE_GRANULARITY).min(by_stack).min(MAX_WAVES)
     }
 }
 

@@ -10,6 +10,8 @@ use crate::verify::{Fault, FaultKind};
 
 /// Full vec4 registers that an instruction can name.
 const MAX_REGISTERS: u32 = 48;
+/// The vec4 consts that ir3 gives every vertex shader.
+const LEAST_VERTEX_CONSTS: u32 = 8;
 /// The idle cycles that `predtf_nop_quirk` asks for after the second `predt` or `predf` of a region.
 const NOPS_AFTER_SWITCH: u32 = 5;
 /// The idle cycles that `prede_nop_quirk` asks for after `prede`.
@@ -48,6 +50,8 @@ pub fn check_launch(launch: &Launch) -> Result<(), Refusal> {
     require(launch.constant_data_offset.unwrap_or(0).is_multiple_of(64), || "constant data must be 64-byte aligned")?;
     let is_vertex = interface.dispatch == Dispatch::Vertex;
     require(!is_vertex || launch.wave_size == BASE_WAVE_SIZE, || "a vertex shader's waves have 64 lanes")?;
+    let has_consts = !is_vertex || launch.const_length >= LEAST_VERTEX_CONSTS;
+    require(has_consts, || format!("a vertex shader has at least {LEAST_VERTEX_CONSTS} consts"))?;
     let check = |register: Register, mask: u8, shared: bool| {
         require(mask < 16, || "a mask has four bits")?;
         (0..4).filter(|index| mask >> index & 1 == 1).try_for_each(|index| {
@@ -151,12 +155,27 @@ fn check_position(
         Op::ResourceSize(_) if code[index].destinations().any(|operand| operand.place != Place::Nowhere) => {
             require(code[index + 1].ss, || "(ss) must follow at once")
         }
+        Op::Convert { parallel: true, .. } => {
+            require(!code[index].operands().any(Operand::is_shared), || "it cannot move shared registers")
+        }
+        Op::Texture(_) if code[index].name == "samgp1" => {
+            let first = code[..index].iter().rfind(|other| other.unit != Unit::Alias && other.name != "nop");
+            let is_mate = |first: &Instruction| first.destinations().eq(code[index].destinations());
+            require(
+                first.is_some_and(|first| first.name == "samgp0" && is_mate(first)),
+                || "it must follow its `samgp0`",
+            )
+        }
         Op::DerivativeStart { vertical: first } => {
             let paired = matches!(next, Some(&Op::Derivative { vertical, fine: true }) if vertical == first);
             require(paired, || "its `.p` half must follow")
         }
         Op::Derivative { fine: true, .. } => {
-            require(index > 0 && matches!(code[index - 1].op, Op::DerivativeStart { .. }), || "it lacks its first half")
+            require(
+                index > 0 && matches!(code[index - 1].op, Op::DerivativeStart { .. }),
+                || "it lacks its first half",
+            )?;
+            require(!code[index].sy || code[index - 1].sy, || "(sy) belongs on its first half")
         }
         _ => Ok(()),
     }
@@ -184,6 +203,9 @@ fn check_preamble(instruction: &Instruction, launch: &Launch) -> Result<(), Refu
 
 fn check_body(instruction: &Instruction, launch: &Launch) -> Result<(), Refusal> {
     match instruction.op {
+        Op::Texture(_) if instruction.name == "samgq" && launch.interface.dispatch == Dispatch::Vertex => {
+            Err("a vertex shader has no quads".into())
+        }
         Op::StoreConsts(_) | Op::PushToConsts { .. } | Op::AliasOutput(_) => Err("it belongs in a preamble".into()),
         Op::Memory(access) => require(!matches!(access.action, Action::LoadConsts(_)), || "it belongs in a preamble"),
         Op::Varying => instruction.steps.iter().try_for_each(|step| match step.sources[0].place {

@@ -36,10 +36,12 @@ impl Case<'_> {
         let [texture, sampler] = [0, 1].map(|index| Descriptor { set: 0, index });
         let barycentric = InputKind::PerspPixel;
         let prefetch = Prefetch { register: Register::full(40), mask: 1, location: 0, barycentric, texture, sampler };
+        let compute = Dispatch::Compute { lanes: 64, local_memory: 128 };
+        let dispatch = if self.title.contains("[vertex]") { Dispatch::Vertex } else { compute };
         let aliased = if self.title.contains("[aliased]") { 8 } else { 0 };
         Launch {
             interface: Interface {
-                dispatch: Dispatch::Compute { lanes: 64, local_memory: 128 },
+                dispatch,
                 inputs: vec![input(InputKind::LocalInvocationId, 32, 7), input(barycentric, 36, 3)],
                 varyings: vec![varying(0, 15, false), varying(4, 1, true)],
                 prefetches: self.title.contains("[prefetch]").then_some(prefetch).into_iter().collect(),
@@ -83,6 +85,25 @@ fn each_rule_refuses_the_wrong_program_and_accepts_the_right_one() {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn errata_are_refused_only_by_their_own_check() {
+    for case in cases(include_str!("cases/errata.txt")) {
+        let check = |without| Program::decode(&case.bytes(without), &case.launch()).expect(case.title).check_errata();
+        assert_eq!(check('-'), Ok(()), "{}", case.title);
+        let fault = check('+').expect_err(case.title);
+        assert!(fault.message.contains(case.expected), "{}: {fault}", case.title);
+    }
+}
+
+#[test]
+fn a_deep_branch_stack_and_many_registers_each_leave_room_for_fewer_waves() {
+    let waves = |registers, branch_stack| {
+        let launch = Launch { registers, branch_stack, ..Case { title: "", expected: "", lines: vec![] }.launch() };
+        Program::decode(&END.to_le_bytes(), &launch).unwrap().resident_waves()
+    };
+    assert_eq!([waves(12, 16), waves(12, 17), waves(12, 64), waves(48, 0)], [16, 14, 4, 4]);
 }
 
 #[test]

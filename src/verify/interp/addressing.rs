@@ -84,9 +84,9 @@ impl Flattener<'_> {
                 self.compute(Kind::Load(access), &args, 32)
             });
             results.push(match def.bits {
-                // ir3 narrows the slot as a float even for 8 bits.
+                // Only 8-bit push constants give this, which Turnip does not offer. ir3 narrows the slot as a float.
                 8 => {
-                    let half = self.alu(Op::F2f16, &[word]);
+                    let half = self.alu(Op::F2f16Rtz, &[word]);
                     self.alu(Op::U2u8, &[half])
                 }
                 16 => self.alu(Op::F2f16, &[word]),

@@ -130,7 +130,8 @@ impl Syncs {
             self.sy.results |= written;
         }
         let stores = matches!(form, Form::Store(_) | Form::StoreIndexed | Form::StoreImage | Form::StoreConst);
-        *(if answers_ss || stores { &mut self.held } else { &mut self.held_by_loads }) |= read;
+        *(if answers_ss || stores || form == Form::Atomic('l') { &mut self.held } else { &mut self.held_by_loads }) |=
+            read;
     }
 
     /// Adds what is in flight on another path.

@@ -139,7 +139,7 @@ pub fn mark_helpers(program: &mut Program, meeting: &Reconvergence) {
     }
 }
 
-/// The instruction that releases varying storage in a shader that prefetches but reads no varying itself.
+/// An instruction that only releases varying storage.
 pub fn dummy_varying() -> Instr {
     Instr::of("bary.f", Operand::full(reg::NONE), &[Operand::imm(0), Operand { mask: 0, ..Operand::full(0) }])
 }
@@ -149,10 +149,13 @@ pub fn mark_last_varying(program: &mut Program) {
     let is_varying = |instr: &Instr| instr.op.form() == Form::Varying;
     let (first, rest) = program.blocks[program.main..].split_first_mut().expect("a program has a block");
     let straight = first.iter().position(|instr| instr.op.category() == 0 && !instr.is("nop")).unwrap_or(first.len());
-    let (first, predicated) = first.split_at_mut(straight);
-    if !rest.iter().flatten().chain(&*predicated).any(is_varying)
-        && let Some(last) = first.iter_mut().rfind(|instr| is_varying(instr))
+    if !rest.iter().flatten().chain(&first[straight..]).any(is_varying)
+        && let Some(last) = first.iter().rposition(is_varying)
     {
-        last.flags |= Flags::EI;
+        // `flat.b` cannot carry the flag (Mesa's QCTDD10204462).
+        match first[last].is("flat.b") {
+            true => first.insert(last + 1, dummy_varying().flagged(Flags::EI)),
+            false => first[last].flags |= Flags::EI,
+        }
     }
 }

@@ -62,6 +62,7 @@ pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
     program.simplify();
     let meeting = program.reconvergence();
     markers::mark_last_varying(&mut program);
+    follow_lone_const_reader(&mut program);
     legalize::legalize(&mut program, &meeting, &entry);
     if surroundings.has_helpers {
         markers::mark_helpers(&mut program, &meeting);
@@ -78,6 +79,21 @@ pub fn finish(mut program: Program, surroundings: &Surroundings) -> Finished {
         }
     }
     Finished { code: lay_out(program), branch_stack: meeting.depth }
+}
+
+/// If the only arithmetic of the main body reads a const, a move must follow it (Mesa's QCTDD13523866).
+fn follow_lone_const_reader(program: &mut Program) {
+    let body = &mut program.blocks[program.main..];
+    let computes =
+        |instr: &&Instr| matches!(instr.op.category(), 2 | 3) && !instr.dst.is_some_and(|dst| dst.is(reg::NONE));
+    // Repeats count as one, and these merge no less than they will in the end.
+    let arithmetic = repeat::merge(body.iter().flatten().filter(computes).cloned().collect());
+    if let [only] = &arithmetic[..]
+        && only.reads().any(|src| matches!(src.file, File::Const | File::RelativeConst))
+        && let Some(last) = body.iter_mut().rfind(|code| code.last().is_some_and(|instr| instr.is("end")))
+    {
+        last.insert(last.len() - 1, Instr::mov(Operand::full(0), Operand::full(0)));
+    }
 }
 
 /// Spells out the instructions that the hardware takes in several steps, with no wait between that is not its own.

@@ -3,7 +3,7 @@
 use super::flow::Program;
 use super::{Surroundings, finish};
 use crate::launch::adreno::Dispatch;
-use crate::target::adreno::isa::{Flags, Instr, Operand, Type, field, listing, reg};
+use crate::target::adreno::isa::{File, Flags, Instr, Operand, Type, field, listing, reg};
 use crate::target::adreno::model::Objective;
 
 fn op(name: &str, dst: u32, srcs: &[u32]) -> Instr {
@@ -76,4 +76,14 @@ fn polishing_fills_a_branchs_delay_but_never_with_a_store() {
     let code = finished(vec![vec![op("cmps.f.lt", reg::P0, &[0, 1]), skip], side, vec![end(&[])]], 400);
     let place = |name| code.iter().position(|instr| instr.is(name));
     assert!(place("add.f") < place("br") && place("br") < place("stp"), "{}", listing(&code));
+}
+
+#[test]
+fn a_move_follows_a_lone_reader_of_a_const() {
+    let sum = |dst, src| Instr::of("add.f", Operand::full(dst), &[Operand::full(dst), src]);
+    let names = |code| Vec::from_iter(finished(vec![code], 0).iter().map(|instr| instr.op.name()));
+    let constant = Operand::new(File::Const, 0, false);
+    assert_eq!(names(vec![sum(4, constant), sum(5, constant), end(&[4, 5])]), ["add.f", "mov.u32u32", "end"]);
+    assert_eq!(names(vec![sum(4, constant), sum(6, constant), end(&[4, 6])]), ["add.f", "add.f", "end"]);
+    assert_eq!(names(vec![sum(4, Operand::full(0)), end(&[4])]), ["add.f", "end"]);
 }

@@ -187,6 +187,12 @@ impl Opcode {
     pub fn category(self) -> u8 {
         (self.row().bits >> 61) as u8
     }
+
+    /// Whether it must not run while `a0.x` is in use: `bar` destroys that register, and the `alias.tex` of a texture
+    /// instruction may hang (Mesa's QCTDD11147232).
+    pub fn destroys_index(self) -> bool {
+        matches!(self.form(), Form::Texture(..)) || self.name() == "bar"
+    }
 }
 
 impl fmt::Debug for Opcode {

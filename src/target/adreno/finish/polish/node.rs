@@ -57,6 +57,8 @@ pub struct Footprint {
     pub writes: Mask,
     /// The resources that it reads, and those that it writes.
     resources: (u128, u128),
+    /// Whether it writes or reads `a0.x`, and whether it must not run while that is in use.
+    index: (bool, bool),
 }
 
 impl Footprint {
@@ -64,6 +66,8 @@ impl Footprint {
     pub fn is_bound_to(&self, other: &Self) -> bool {
         let ((reads, writes), theirs) = (self.resources, other.resources);
         writes & (theirs.0 | theirs.1) | reads & theirs.1 != 0
+            || self.index.0 && other.index.1
+            || self.index.1 && other.index.0
     }
 
     /// Whether the two cannot change places as they are.
@@ -193,12 +197,15 @@ fn resources(instr: &Instr) -> (u128, u128) {
     (reads | memory | ORDER | if across { LANES } else { 0 }, writes)
 }
 
+fn indexes(instr: &Instr) -> bool {
+    instr.reads().chain(instr.dst).any(|operand| operand.is(reg::A0))
+}
+
 fn freedom(instr: &Instr) -> Freedom {
-    let indexes = instr.reads().chain(instr.dst).any(|operand| operand.is(reg::A0));
     match instr.op.form() {
         Form::Branch(_) => Freedom::Exit,
         Form::Flow if instr.is("end") => Freedom::Exit,
-        _ if indexes || instr.flags.has(Flags::HELPERS) => Freedom::Local,
+        _ if indexes(instr) || instr.flags.has(Flags::HELPERS) => Freedom::Local,
         Form::Move(..) | Form::Alu(_) | Form::Three { .. } | Form::Shift | Form::Dot | Form::Special => {
             let shares = instr.dst.is_some_and(Operand::is_shared) && !instr.is_scalar();
             match instr.dst.is_some_and(holds_value) {
@@ -239,7 +246,8 @@ impl Node {
             latencies,
             ..Timing::default()
         };
-        let footprint = Footprint { resources: resources(&instr), ..Footprint::default() };
+        let index = (indexes(&instr), instr.op.destroys_index());
+        let footprint = Footprint { resources: resources(&instr), index, ..Footprint::default() };
         let mut node = Self { freedom: freedom(&instr), instr, footprint, timing, ..Self::label(home) };
         node.refresh();
         node
