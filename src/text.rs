@@ -1,5 +1,6 @@
 //! Text files as people save them, cut into numbered lines.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
 
@@ -10,7 +11,7 @@ const MAX_FILE_BYTES: u64 = 256 << 20;
 /// How much of a faulty line an error repeats.
 const EXCERPT_CHARS: usize = 60;
 /// What Mesa's logger puts before each line.
-const LOG_PREFIX: &str = "MESA: info:";
+pub(crate) const LOG_PREFIX: &str = "MESA: info:";
 
 /// A line that is not blank.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,24 +32,33 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Reads a text file: UTF-8, or UTF-16 with a byte-order mark. Bytes that are neither become U+FFFD.
+/// Reads a text file. See [`decode`].
 pub fn read(path: &Path) -> Result<String> {
-    let bytes = read_bytes(path)?;
-    let wide = |unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes[2..].chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect::<Vec<_>>())
-    };
-    Ok(match bytes[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
-    })
+    Ok(decode(&read_bytes(path)?).into_owned())
 }
 
-/// The lines of a text that are not blank, whatever ends them. A terminal's colours are dropped, and a web page's
-/// no-break spaces are spaces.
+/// The text in UTF-8, or in UTF-16 with a byte-order mark. Bytes that are neither become U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// As [`decode`], for a stream.
+pub fn decoder(source: impl Read) -> impl Read {
+    let mut builder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    builder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(source)
+}
+
+/// A text without a terminal's colours, and with spaces for a web page's no-break spaces.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    match text.is_ascii() && !text.contains('\x1b') {
+        true => text.into(),
+        false => console::strip_ansi_codes(text.trim_start_matches('\u{feff}')).replace('\u{a0}', " ").into(),
+    }
+}
+
+/// The [`plain`] lines of a text that are not blank, whatever ends them.
 pub fn lines(text: &str) -> Vec<Line> {
-    let text =
-        console::strip_ansi_codes(text.trim_start_matches('\u{feff}')).replace("\r\n", "\n").replace('\u{a0}', " ");
+    let text = plain(text).replace("\r\n", "\n");
     let bare = |line: &str| line.split_once(LOG_PREFIX).map_or(line, |(_, rest)| rest).trim().to_owned();
     let numbered = text.split(['\n', '\r']).zip(1..).map(|(line, number)| Line { number, text: bare(line) });
     numbered.filter(|line| !line.text.is_empty()).collect()

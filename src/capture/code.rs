@@ -29,7 +29,10 @@ fn words(line: &Line, text: &str, size: usize) -> Result<Vec<u8>> {
 
 pub(super) fn binary(capture: &Capture) -> Result<Vec<u8>> {
     let title = title(capture.input.gpu);
-    let lines = capture.section(title).ok_or_else(|| Error::new(format!("no `{title}` section holds Mesa's code")))?;
+    let is_listed = capture.section("IR3 Assembly").is_some();
+    let hint = if is_listed { ": Turnip logs no words, and `shirr capture` gets them from SPIR-V" } else { "" };
+    let lines =
+        capture.section(title).ok_or_else(|| Error::new(format!("no `{title}` section holds Mesa's code{hint}")))?;
     let mut bytes = match capture.input.gpu.family() {
         Family::Amd => amd_code(lines)?,
         Family::Adreno => adreno_words(lines)?,
@@ -95,7 +98,11 @@ pub(super) fn constant_data(sections: &[Section], gpu: Gpu, size: usize) -> Resu
     }
     if data.len() < size {
         let (found, title) = (data.len(), title(gpu));
-        return Err(Error::new(format!("the shader has {size} bytes of constant data, but `{title}` ends in {found}")));
+        let lack = match find(sections, title) {
+            Some(_) => format!("`{title}` ends in {found}"),
+            None => "the text does not hold them: `shirr capture` gets them from its SPIR-V".into(),
+        };
+        return Err(Error::new(format!("the shader has {size} bytes of constant data, but {lack}")));
     }
     data.truncate(size);
     Ok(data)

@@ -5,13 +5,20 @@
 
 mod code;
 mod gpu;
+pub mod log;
+mod version;
 
 use std::path::Path;
 
 pub use gpu::{Family, Gpu};
+pub use log::Log;
+pub use version::{check_version, suspect_version};
 
 pub use crate::text::Line;
 use crate::{Error, Result, nir, text};
+
+/// The most LDS that an AMD workgroup can have. Asking for more than a shader needs costs occupancy, and nothing else.
+const MAX_LDS_BYTES: u32 = 64 << 10;
 
 /// All that the compiler may know of a shader.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +33,7 @@ pub struct Input {
     /// and figures. Bare NIR may have none.
     pub interface: Vec<Line>,
     /// On AMD, the bytes of LDS that the driver gave a vertex shader, which NGG needs and NIR does not print.
+    /// Without Mesa's figure, a shader that uses LDS has all there is.
     pub lds_size: Option<u32>,
 }
 
@@ -55,14 +63,18 @@ impl Capture {
 
     /// Parses a capture or bare NIR. Bare NIR needs `target`; a capture must agree with it, if it is given.
     pub fn parse(text: &str, target: Option<Gpu>) -> Result<Self> {
+        Self::from_lines(text::lines(text), target)
+    }
+
+    fn from_lines(lines: Vec<Line>, target: Option<Gpu>) -> Result<Self> {
         let mut sections = vec![Section { title: String::new(), lines: Vec::new() }];
-        for line in text::lines(text) {
+        for line in lines {
             match (line.text.strip_prefix("=== "), sections.last_mut()) {
                 (None, Some(section)) => section.lines.push(line),
                 (title, _) => {
                     let title = title.unwrap_or_default().trim().to_owned();
                     if title == "Device" && find(&sections, "Device").is_some() {
-                        return Err(Error::at(line.number, "a second capture starts here: give each its own file"));
+                        return Err(Error::at(line.number, "a second capture starts here: read the text as a log"));
                     }
                     sections.push(Section { title, lines: Vec::new() });
                 }
@@ -114,6 +126,9 @@ fn numeric_field(sections: &[Section], title: &str, key: &str) -> Result<Option<
 }
 
 fn input(sections: &[Section], target: Option<Gpu>) -> Result<Input> {
+    if let Some((line, driver)) = field(sections, "Device", "driver") {
+        check_version(driver).map_err(|error| error.on_line(line))?;
+    }
     let device = field(sections, "Device", "name");
     let captured =
         device.map(|(line, name)| Gpu::from_device(name).map_err(|error| error.on_line(line))).transpose()?;
@@ -128,16 +143,36 @@ fn input(sections: &[Section], target: Option<Gpu>) -> Result<Input> {
         None if captured.is_none() => &sections[0].lines,
         None => return Err(Error::new(format!("the capture has no section `{}` or `{}`", titles[0], titles[1]))),
     };
+    lines.iter().find_map(|line| Some(version::of_line(&line.text)?.on_line(line.number))).map_or(Ok(()), Err)?;
     let mut shader = nir::parse_lines(lines)?;
     let gpu = captured.or(target).ok_or_else(|| Error::new("the text names no GPU: give one with --target"))?;
+    check_multiply_adds(lines, gpu)?;
+    if gpu.family() == Family::Amd {
+        nir::infer_divergence(&mut shader);
+    }
     shader.constant_data = code::constant_data(sections, gpu, shader.constant_size as usize)?;
     let declared = shader.info("max_subgroup_size").and_then(|size| size.parse().ok());
     let wave_size = numeric_field(sections, "Device", "subgroup size")?.or(declared).unwrap_or(64);
     if !gpu.has_wave_size(wave_size) {
         return Err(Error::new(format!("{gpu} has no waves of {wave_size} lanes")));
     }
-    let lds_size = numeric_field(sections, "Statistics", "LDS size")?.filter(|_| shader.stage == nir::Stage::Vertex);
+    let shares =
+        |instr: &nir::Instr| matches!(&instr.kind, nir::InstrKind::Intrinsic(it) if it.name.contains("_shared"));
+    let unknown = || (shader.shared_size == 0 && shader.instrs().any(shares)).then_some(MAX_LDS_BYTES);
+    let lds_size = numeric_field(sections, "Statistics", "LDS size")?.or_else(unknown);
+    let lds_size = lds_size.filter(|_| shader.stage == nir::Stage::Vertex);
     Ok(Input { gpu, wave_size, shader, interface: interface(sections, gpu), lds_size })
+}
+
+/// Mesa 26.2 has `fmad` for Adreno's unfused multiply-add, which was `ffma`, and means a fused one by `ffma` everywhere.
+fn check_multiply_adds(lines: &[Line], gpu: Gpu) -> Result<()> {
+    let first = |name| lines.iter().find(|line| line.text.contains(name)).map(|line| line.number);
+    match (first("= fmad "), gpu.family()) {
+        (Some(line), Family::Amd) => Err(Error::at(line, format!("unsupported operation `fmad` on {gpu}"))),
+        (Some(_), Family::Adreno) => first("= ffma ")
+            .map_or(Ok(()), |line| Err(Error::at(line, "unsupported operation: beside `fmad`, `ffma` is fused"))),
+        (None, _) => Ok(()),
+    }
 }
 
 fn interface(sections: &[Section], gpu: Gpu) -> Vec<Line> {

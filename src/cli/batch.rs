@@ -37,7 +37,7 @@ pub fn run<T: Send>(jobs: &[Job], work: impl Fn(&Job) -> Result<T> + Sync) -> Ve
     };
     // The largest go first, so that no core is left alone with one at the end.
     let mut order: Vec<usize> = (0..jobs.len()).collect();
-    order.sort_by_cached_key(|&at| Reverse(jobs[at].path.metadata().map_or(0, |file| file.len())));
+    order.sort_by_cached_key(|&at| Reverse(jobs[at].size()));
     let (next, results) = (AtomicUsize::new(0), jobs.iter().map(|_| Mutex::new(None)).collect::<Vec<_>>());
     rayon::broadcast(|_| {
         while let Some(&at) = order.get(next.fetch_add(1, Ordering::Relaxed)) {

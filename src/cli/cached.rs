@@ -9,10 +9,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::guarded;
-use super::job::Job;
+use super::job::{Job, Origin};
+use super::logs;
 use super::pipeline::{Pipeline, Settings};
 use crate::capture::{Capture, Gpu};
 use crate::run::{Cache, Digest, Measured};
+use crate::target::adreno::printed::printed_figures;
 use crate::{Result, verify};
 
 /// The limit of the cache that nobody named, in MiB. It holds tens of thousands of results.
@@ -71,7 +73,15 @@ impl Product {
 struct Item {
     /// Whether the input says which GPU it is for. If not, the item holds only under `--target`.
     names_gpu: bool,
+    /// The [`numbering`] of the lines that its error or its warning may name.
+    numbering: String,
     product: Result<Product>,
+}
+
+/// A digest of the numbers of a capture's lines. In a log they do not follow from its text.
+pub fn numbering(capture: &Capture) -> String {
+    let lines = capture.sections.iter().flat_map(|section| &section.lines);
+    Digest::of(lines.flat_map(|line| line.number.to_le_bytes()).collect::<Vec<_>>()).short()
 }
 
 /// A pipeline that compiles nothing twice.
@@ -96,6 +106,7 @@ impl Cached {
         target: Option<Gpu>,
         jobs: &[Job],
     ) -> Result<Self> {
+        logs::require_target(jobs, target)?;
         let pipeline = Pipeline::new(settings).exporting_graphs(graphs);
         let load = |&gpu: &Gpu| (gpu, pipeline.compiler(gpu).and_then(|_| settings.setup.digest(gpu)));
         let wanted = |&&gpu: &&Gpu| target.is_none_or(|target| target == gpu);
@@ -123,19 +134,30 @@ impl Cached {
     pub fn product(&self, job: &Job) -> Result<Product> {
         let text = job.text()?;
         let source = Digest::of(&text);
-        let key = |compiler: Digest| source.and(compiler.short()).and(&self.extras);
-        // Trying each GPU's key is quicker than parsing the input to learn which it is for.
-        let known = self.compilers.values().find_map(|&compiler| self.cache.get::<Item>(key(compiler)));
+        let is_logged = matches!(job.origin, Origin::Log(..));
+        let key = |compiler: Digest| source.and(compiler.short()).and(&self.extras).and([is_logged.into()]);
+        // Trying each GPU's key is quicker than parsing the input to learn which it is for. The text of a log's
+        // shader does not show all that is wrong with it.
+        let known =
+            self.compilers.values().filter(|_| !is_logged).find_map(|&compiler| self.cache.get::<Item>(key(compiler)));
         let item = match known.filter(|item| item.names_gpu || self.target.is_some()) {
             Some(item) => item,
             None => {
-                let capture = Capture::parse(&text, self.target)?;
+                let capture = if is_logged { job.capture(self.target) } else { Capture::parse(&text, self.target) }?;
                 self.pipeline.compiler(capture.input.gpu)?;
                 let compiler = self.compilers[&capture.input.gpu];
-                self.cache.get_or_make(key(compiler), || Item {
+                let numbering = numbering(&capture);
+                let make = || Item {
                     names_gpu: capture.section("Device").is_some(),
+                    numbering: numbering.clone(),
                     product: guarded(|| self.make(&capture, source, compiler)),
-                })
+                };
+                let item = self.cache.get_or_make(key(compiler), make);
+                let is_silent = matches!(item.product, Ok(Product { warning: None, .. }));
+                match is_silent || item.numbering == numbering {
+                    true => item,
+                    false => self.cache.get_or_make(key(compiler).and(&numbering), make),
+                }
             }
         };
         if let Ok(Product { warning: Some(warning), .. }) = &item.product {
@@ -155,7 +177,7 @@ impl Cached {
                 target: capture.input.gpu,
                 stage: capture.input.shader.stage,
                 shirr: compiled.figures,
-                mesa: mesa.ok(),
+                mesa: mesa.ok().or_else(|| printed_figures(capture).filter(|_| !capture.has_binary())),
                 verification: record.verification,
                 source: source.short(),
                 compiler: compiler.short(),

@@ -24,7 +24,7 @@ const DEFAULT_OUTPUT: &str = "shirr-out";
 /// The arguments of `shirr compile`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures, bare NIR, SPIR-V or GLSL, or folders of them
+    /// Captures, logs, bare NIR, SPIR-V or GLSL, or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for STEM.bin, STEM.asm, STEM.json and run.jsonl [default: shirr-out]

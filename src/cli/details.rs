@@ -6,9 +6,9 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::batch;
-use super::cached::Caching;
+use super::cached::{Caching, numbering};
 use super::job::Job;
+use super::{batch, logs};
 use crate::capture::Capture;
 use crate::compile::Compiler;
 use crate::explain::explain;
@@ -44,7 +44,8 @@ impl Detailing {
         let entry = |row: &&Row<'a>| Some((Path::new(row.name), (row.name, after.get(row.name)?)));
         let entries: Map<&Path, (&str, &Entry)> = rows.iter().filter_map(entry).collect();
         let job = |(name, entry): &(&str, &Entry)| Job::new(&entry.input, name);
-        let (jobs, cache) = (entries.values().map(job).collect::<Vec<_>>(), self.caching.open());
+        let (mut jobs, cache) = (entries.values().map(job).collect::<Vec<_>>(), self.caching.open());
+        logs::find_again(&mut jobs, |job| entries[&*job.stem].1.measured().map_or("", |measured| &measured.source));
         let details = batch::run(&jobs, |job| {
             let (name, entry) = entries[&*job.stem];
             let measured = entry.measured().expect("it was compared");
@@ -66,15 +67,14 @@ impl Detailing {
 
 /// The capture that a shader was compiled from.
 fn capture(job: &Job, measured: &Measured) -> Result<Capture> {
-    let text = job.text()?;
-    if Digest::of(&text).short() != measured.source {
+    if Digest::of(job.text()?).short() != measured.source {
         return Err(Error::new("this input has changed since the run").in_file(&job.path));
     }
-    Capture::parse(&text, Some(measured.target))
+    job.capture(Some(measured.target))
 }
 
 fn explanation(capture: &Capture, entry: &Entry, measured: &Measured, cache: &Cache) -> Result<String> {
-    let key = entry.setup.digest(measured.target)?.and(&measured.source).and("explanation");
+    let key = entry.setup.digest(measured.target)?.and(&measured.source).and(numbering(capture)).and("explanation");
     let (code, text) = cache.get_or_make(key, || {
         batch::guarded(|| {
             let explanation = explain(&Compiler::new(measured.target, &entry.setup.options())?, &capture.input)?;

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use super::job::Job;
+use super::job::{Job, Origin};
 use crate::capture::Gpu;
 use crate::{Error, Result, Set};
 
@@ -144,8 +144,11 @@ impl Applications {
         parts.filter(|&part| Gpu::ALL.iter().all(|gpu| part != gpu.name())).collect()
     }
 
-    /// An input's subfolder, or else its name up to the first `-`, or else its folder.
+    /// A log's name. Of another input, its subfolder, or else its name up to the first `-`, or else its folder.
     pub fn of(&self, job: &Job) -> String {
+        if matches!(&job.origin, Origin::Log(log, _) if log.shaders.len() > 1) {
+            return job.stem.parent().unwrap_or(&job.stem).to_string_lossy().into();
+        }
         let (folder, name) = (Self::folder(job), job.path.file_name().unwrap_or_default().to_string_lossy());
         let within = folder.strip_prefix(&self.root).unwrap_or(&folder).to_string_lossy();
         let prefix = name.split_once('-').unwrap_or_default().0;

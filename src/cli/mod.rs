@@ -11,6 +11,7 @@ mod extract;
 mod files;
 mod help;
 mod job;
+mod logs;
 mod model;
 mod opt;
 mod report;

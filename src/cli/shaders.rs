@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::batch;
 use super::job::Job;
 use super::source::Capturing;
+use super::{batch, logs};
 use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Options};
 use crate::kernel::Kernel;
@@ -33,6 +33,7 @@ impl Shaders {
         let has_kernels = |path: &PathBuf| is_written(path) || path.extension().is_some_and(|it| it == "sexp");
         let (sources, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(has_kernels);
         let (jobs, kernels) = (capturing.jobs(&files, target, None)?, Map::default());
+        logs::require_target(&jobs, target)?;
         let mut this = Self { jobs, kernels, gpus: Vec::new(), compilers: BTreeMap::new() };
         for source in sources {
             let (text, path) = match is_written(&source) {

@@ -9,8 +9,8 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use tempfile::{NamedTempFile, TempPath};
 
-use super::files;
 use super::job::{Job, Origin};
+use super::{files, logs};
 use crate::capture::Gpu;
 use crate::driver::{self, Driver, Format, Glsl, Install, Placed, Request, Shader, State};
 use crate::{Error, Map, Result, text};
@@ -124,7 +124,12 @@ impl Capturing {
     pub fn jobs(&self, paths: &[PathBuf], target: Option<Gpu>, run: Option<&Path>) -> Result<Vec<Job>> {
         let found = files::find(paths, &[files::is_capture, is_named_as_shader])?;
         let is_shader = |job: &Job| self.stage.is_some() || is_shader(&job.path);
-        self.attach(found, is_shader, target, run)
+        let inputs = self.attach(found, is_shader, target, run)?;
+        let (count, mut jobs) = (inputs.len(), logs::expand(inputs));
+        if jobs.len() > count {
+            files::separate(&mut jobs);
+        }
+        Ok(jobs)
     }
 
     /// The jobs for inputs that are all SPIR-V or GLSL.

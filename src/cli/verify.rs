@@ -10,7 +10,7 @@ use super::files;
 use super::job::Job;
 use super::record::{FORMAT, Record};
 use super::source::Capturing;
-use super::{Common, Output, batch};
+use super::{Common, Output, batch, logs};
 use crate::verify::safety::{self, Accuracy};
 use crate::verify::{self, Report};
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 /// The arguments of `shirr verify`.
 #[derive(Args)]
 pub struct Arguments {
-    /// A capture, SPIR-V or GLSL, or a folder of them
+    /// A capture, a log, SPIR-V or GLSL, or a folder of them
     capture: PathBuf,
     /// STEM.bin, with STEM.json beside it, or the output folder of `shirr compile` [default: Mesa's own code]
     binary: Option<PathBuf>,
@@ -44,8 +44,12 @@ struct Checked {
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let jobs = arguments.capturing.jobs(std::slice::from_ref(&arguments.capture), common.target, None)?;
-    if let Some(binary) = arguments.binary.as_ref().filter(|binary| arguments.capture.is_dir() && !binary.is_dir()) {
-        return Err(Error::new("a folder of captures needs a folder of binaries").in_file(binary));
+    match &arguments.binary {
+        Some(binary) if (arguments.capture.is_dir() || jobs.len() > 1) && !binary.is_dir() => {
+            return Err(Error::new("a folder of captures needs a folder of binaries, as does a log").in_file(binary));
+        }
+        Some(_) => {}
+        None => logs::require_target(&jobs, common.target)?,
     }
     let results = batch::run(&jobs, |job| check(job, arguments, common));
     let done = if arguments.binary.is_some() { "verified" } else { "verified in Mesa's code" };

@@ -64,9 +64,8 @@ impl Device {
             instance.get_physical_device_properties2(physical, &mut properties);
             let limits = properties.properties.limits;
             let version = string(driver.driver_info_as_c_str());
-            if !version.starts_with("Mesa 26.") {
-                return Err(Error::new(format!("this is {version}: `shirr get-mesa` gets Mesa 26")));
-            }
+            crate::capture::check_version(&version)
+                .map_err(|error| Error::new(format!("{error}: `shirr get-mesa` gets one of those")))?;
 
             let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
             let mut v12 = vk::PhysicalDeviceVulkan12Features::default();

@@ -5,6 +5,7 @@
 //! block; and ALU operands have the widths that their operation asks for.
 
 mod alu;
+mod divergence;
 mod flow;
 mod instr;
 mod parse;
@@ -13,6 +14,7 @@ mod tex;
 use std::fmt;
 
 pub use alu::{Alu, AluOp, AluSrc, Component, Scalar};
+pub use divergence::infer_divergence;
 pub use instr::{Def, Instr, InstrKind, Intrinsic, Jump, Phi};
 pub use parse::{parse, parse_lines};
 pub use tex::{Dim, Tex, TexOp, TexSrc};

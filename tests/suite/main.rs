@@ -15,6 +15,7 @@ mod families;
 mod folder;
 mod fuzz;
 mod library;
+mod logs;
 mod nir;
 mod package;
 mod pipeline;

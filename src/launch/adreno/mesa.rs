@@ -14,8 +14,9 @@ impl Launch {
     /// The state that Turnip launches its own code with. No capture prints the branch stack, so it is the largest.
     pub fn of_mesa(capture: &Capture) -> Result<Launch> {
         let (shader, lines) = (&capture.input.shader, capture.section("IR3 Assembly").unwrap_or_default());
-        let figure =
-            |name| figure(lines, name).ok_or_else(|| Error::new(format!("`IR3 Assembly` has no `{name}` figure")));
+        let figure = |name| {
+            printed_figure(lines, name).ok_or_else(|| Error::new(format!("`IR3 Assembly` has no `{name}` figure")))
+        };
         let spills = ["STP Count", "LDP Count"].iter().any(|name| capture.statistic(name) != Some(0));
         let code_end = figure("dwords")?.saturating_mul(4).checked_next_multiple_of(DATA_ALIGNMENT);
         Ok(Launch {
@@ -33,7 +34,7 @@ impl Launch {
 }
 
 /// The number before `name` in a line such as `; FRAG prog 1/1: 0 half, 6 full`.
-fn figure(lines: &[Line], name: &str) -> Option<u32> {
+pub fn printed_figure(lines: &[Line], name: &str) -> Option<u32> {
     let items =
         lines.iter().filter(|line| line.text.starts_with(';')).flat_map(|line| line.text.split([',', ':', ';']));
     items.filter_map(|item| item.strip_suffix(name)?.trim().parse().ok()).next()

@@ -12,6 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use interface::Values;
+pub use mesa::printed_figure;
 pub use register::Register;
 
 /// Lanes in a wave of single size. Fragment and compute waves may be twice as wide.

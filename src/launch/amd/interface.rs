@@ -162,8 +162,7 @@ impl Interface {
             HardwareStage::Vertex | HardwareStage::Compute => 1,
         };
         let least = scalars.keys().last().map_or(0, |last| last.saturating_add(1 + unread)).max(self.least_scalars());
-        let read = shader.info("system_values_read").unwrap_or_default().trim_start_matches("0x").replace('\'', "");
-        let read = u128::from_str_radix(&read, 16).unwrap_or(0);
+        let read = system_values(shader);
         let fits = |count: &u32| {
             let fits_load = |(index, dwords): (&u32, &u8)| match index.checked_sub(*count).map(|slot| slot as usize) {
                 Some(slot) if self.stage == HardwareStage::Pixel => {
@@ -188,6 +187,24 @@ impl Interface {
             )),
         }
     }
+}
+
+/// A bit for each system value that a shader reads, by its number in Mesa 26.1.
+fn system_values(shader: &Shader) -> u128 {
+    let read = shader.info("system_values_read").unwrap_or_default().trim_start_matches("0x").replace('\'', "");
+    let read = u128::from_str_radix(&read, 16).unwrap_or(0);
+    let is_newer = |instr: &crate::nir::Instr| matches!(&instr.kind, InstrKind::Intrinsic(it) if it.get("arg_num_lsb_zero").is_some());
+    if !shader.instrs().any(is_newer) {
+        return read;
+    }
+    // Mesa 26.2, whose arguments have that index, adds the position's x and y as 21 and the reciprocal of its w as 24.
+    let old = |new: u32| match new {
+        ..=20 => new,
+        21 => 19,
+        22 | 23 => new - 1,
+        _ => new - 2,
+    };
+    (0..u128::BITS).filter(|new| read >> new & 1 != 0).fold(0, |all, new| all | 1 << old(new))
 }
 
 /// Whether an input serves one of the system values in `read`, which has a bit for each of Mesa's `gl_system_value`.

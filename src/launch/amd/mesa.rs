@@ -1,39 +1,44 @@
 //! The launch state of Mesa's own code, for verification and reports. The compiler never calls this.
 
 use super::{Denormals, FloatMode, Generation, Interface, Launch, Rounding};
+use crate::Result;
 use crate::capture::Capture;
-use crate::{Error, Result};
 
 /// What lies between Mesa's code and its constant data: five `s_code_end`.
 const PADDING: u32 = 20;
 /// What ACO asks for if it moves values between the halves of a wave. No figure shows it.
 const SHARED_VGPRS: u32 = 16;
 
-/// Mesa's launch state and binary.
+/// The VGPRs and the bytes of spills that code is allowed if no figure says what it has.
+const ALL_VGPRS: u32 = 256;
+const SPILL_ROOM: u32 = 1 << 14;
+
+/// Mesa's launch state and binary. A log may lack the figures, and the state then allows the most.
 pub fn mesa(capture: &Capture) -> Result<(Launch, Vec<u8>)> {
     let interface = Interface::of(&capture.input)?;
     let binary = capture.binary()?;
-    let figure = |name| {
-        let value = capture.statistic(name).and_then(|value| u32::try_from(value).ok());
-        value.ok_or_else(|| Error::new(format!("the capture's `Statistics` lack `{name}`")))
-    };
-    let data = capture.input.shader.constant_data.len().next_multiple_of(4) as u32;
+    let figure = |name| capture.statistic(name).and_then(|value| u32::try_from(value).ok());
+    let shader = &capture.input.shader;
+    let data = shader.constant_data.len().next_multiple_of(4) as u32;
     let constant_data_offset = (data > 0).then(|| binary.len() as u32 - data);
     // ACO fills a shared VGPR from the high half with this move, which it has no other use for.
     let mut listing = capture.section("Assembly").unwrap_or_default().iter();
     let crosses_halves = interface.generation == Generation::Gfx10_3
         && listing.any(|line| line.text.contains("quad_perm:[0,1,2,3] row_mask:0xc"));
+    let shared_vgprs = if crosses_halves { SHARED_VGPRS } else { 0 };
     let launch = Launch {
         // Mesa's figure includes VCC and its like.
-        sgprs: match interface.generation {
-            Generation::Gfx9 => figure("SGPRs")?.min(102),
-            Generation::Gfx10_3 => figure("SGPRs")?.min(106),
-        },
-        vgprs: figure("VGPRs")?,
-        shared_vgprs: if crosses_halves { SHARED_VGPRS } else { 0 },
+        sgprs: figure("SGPRs").unwrap_or(u32::MAX).min(if interface.generation == Generation::Gfx9 {
+            102
+        } else {
+            106
+        }),
+        vgprs: figure("VGPRs").unwrap_or(ALL_VGPRS - shared_vgprs),
+        shared_vgprs,
         float_mode: float_mode(capture),
-        lds_bytes: figure("LDS size")?,
-        scratch_bytes_per_lane: figure("Scratch size")? / interface.wave_size,
+        lds_bytes: figure("LDS size").or(capture.input.lds_size).unwrap_or(shader.shared_size),
+        scratch_bytes_per_lane: figure("Scratch size")
+            .map_or(shader.scratch_size + SPILL_ROOM, |bytes| bytes / interface.wave_size),
         code_bytes: constant_data_offset.map_or(binary.len() as u32, |offset| offset - PADDING),
         constant_data_offset,
         interface,

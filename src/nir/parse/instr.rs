@@ -26,6 +26,17 @@ fn unsupported(what: &str, name: &str) -> Error {
     Error::new(format!("unsupported {what} `{}`", excerpt(name)))
 }
 
+/// The name that Mesa 26.1 has for an operation or an intrinsic of Mesa 26.2.
+fn spelling(name: &str) -> &str {
+    match name {
+        // `ffma` is unfused on Adreno. A capture checks that its GPU agrees.
+        "fmad" => "ffma",
+        // It differs between the waves of a workgroup, and shirr assumes no less of any argument.
+        "load_scalar_arg_wg_div_amd" => "load_scalar_arg_amd",
+        _ => name,
+    }
+}
+
 impl Parser<'_> {
     /// Reads an instruction from its code, less the divergence mark, and its comment.
     pub(super) fn instr(&mut self, code: &str, note: &str, divergent: bool) -> Result<Instr> {
@@ -60,7 +71,7 @@ impl Parser<'_> {
     fn alu(&self, def: Def, name: &str, operands: &str, note: &str) -> Result<Alu> {
         let (name, nuw) = name.strip_suffix(".nuw").map_or((name, false), |name| (name, true));
         let (name, nsw) = name.strip_suffix(".nsw").map_or((name, false), |name| (name, true));
-        let op = AluOp::from_name(name).ok_or_else(|| unsupported("operation", name))?;
+        let op = AluOp::from_name(spelling(name)).ok_or_else(|| unsupported("operation", name))?;
         let flags = Flags::from_text(note).ok_or_else(|| unsupported("float flags", note))?;
         let srcs = split(operands, ',').map(|operand| self.alu_source(operand)).collect::<Result<_>>()?;
         let alu = Alu { op, srcs, flags, nuw, nsw };
@@ -84,8 +95,8 @@ impl Parser<'_> {
 
     fn intrinsic(&self, text: &str) -> Result<Intrinsic> {
         let mut groups = split(text, ' ');
-        let name = groups.next().ok_or_else(|| expected("an intrinsic's name", text))?.to_owned();
-        let mut intrinsic = Intrinsic { name, srcs: Vec::new(), indices: Vec::new() };
+        let name = groups.next().ok_or_else(|| expected("an intrinsic's name", text))?;
+        let mut intrinsic = Intrinsic { name: spelling(name).into(), srcs: Vec::new(), indices: Vec::new() };
         for group in groups {
             for item in split(enclosed(group)?, ',') {
                 if item.starts_with('%') {

@@ -22,6 +22,7 @@ mod names;
 mod peephole;
 mod physical;
 mod prepare;
+pub mod printed;
 mod shader;
 pub mod stats;
 mod timing;

@@ -176,6 +176,15 @@ impl Flattener<'_> {
                     None => place(Region::Global, self.alu(Op::Iadd, &[pointer, offset]), base),
                 }
             }
+            "global_offset" => {
+                let (pointer, offset) = (self.pointer(it, first)?, self.scalar(it, last)?);
+                let offset = self.alu_with(Op::Ishl, offset, it.uint("offset_shift")? % 4);
+                let (offset, base) = (self.alu(Op::U2u64, &[offset]), base << (it.uint("offset_shift")? % 4));
+                match self.code.constant(offset).and_then(|offset| base.checked_add(offset.try_into().ok()?)) {
+                    Some(offset) => place(Region::Global, pointer, offset),
+                    None => place(Region::Global, self.alu(Op::Iadd, &[pointer, offset]), base),
+                }
+            }
             "ubo" | "ssbo" => {
                 data += 1;
                 let address = self.scalar(it, first + 1)?;

@@ -29,13 +29,37 @@ fn as_sum([low, high]: [ValueId; 2], b: &mut Builder) -> Option<([ValueId; 2], V
     Some(([terms[0], high], terms[1]))
 }
 
-/// A global load or store, whose address and offset in dwords are the sources from `first` on.
+/// What an access adds to its address: the bytes that the instruction holds, and those that a register does.
+fn displacement(site: Site, source: usize, b: &mut Builder) -> Result<(i32, Option<ValueId>)> {
+    if site.intrinsic.name.ends_with("_global") {
+        return Ok((0, None));
+    }
+    let (offset, base) = (site.sized(source, 32, b)?, site.base()?);
+    // Mesa 26.1 counts dwords, and a constant may be negative. Mesa 26.2 counts bytes, with no sign.
+    let (bytes, least) = if site.intrinsic.name.ends_with("_ir3") {
+        let two = b.constant(32, 2);
+        (b.alu(Op::Ishl, &[offset, two]), -REACH.0)
+    } else if site.intrinsic.flag("offset_shift") {
+        return Err(site.unsupported("a shift of its offset"));
+    } else {
+        (offset, 0)
+    };
+    let whole = b.constant_of(bytes).map(|bytes| (bytes as u32).wrapping_add(base) as i32);
+    Ok(match whole.filter(|whole| (least..REACH.0).contains(whole)) {
+        Some(whole) => (whole, None),
+        None if base < REACH.1 as u32 => (base as i32, Some(bytes)),
+        None => {
+            let base = b.constant(32, base.into());
+            (0, Some(b.alu(Op::Iadd, &[bytes, base])))
+        }
+    })
+}
+
+/// A global load or store, whose address and offset are the sources from `first` on.
 pub fn global_access(site: Site, first: usize, ty: Type, count: usize, b: &mut Builder) -> Result<(Template, Values)> {
     let (address, stores) = (site.sized(first, 64, b)?, first > 0);
-    let (words, dwords, two) = (b.words(address), site.sized(first + 1, 32, b)?, b.constant(32, 2));
-    let (mut base, bytes) = ([words[0], words[1]], b.alu(Op::Ishl, &[dwords, two]));
-    let near = b.constant_of(bytes).map(|bytes| bytes as i32).filter(|bytes| (-REACH.0..REACH.0).contains(bytes));
-    let (mut offset, mut index) = (near.unwrap_or(0), near.is_none().then_some(bytes));
+    let words = b.words(address);
+    let (mut base, (mut offset, mut index)) = ([words[0], words[1]], displacement(site, first + 1, b)?);
     while let Some((nearer, term)) = index.is_none().then(|| as_sum(base, b)).flatten() {
         match b.constant_of(term).map(|term| term as i64 + i64::from(offset)) {
             Some(sum) if sum < REACH.0.into() => offset = sum as i32,

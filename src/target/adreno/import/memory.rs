@@ -351,12 +351,12 @@ impl Reader<'_> {
                 let (store, address) = local_access(&format!("st{letter}"), ty, data.len(), address, b);
                 self.effect(store.ordered(0, space), &[&[address], &data[..]].concat(), b)
             }
-            "load_global_ir3" => {
+            "load_global_ir3" | "load_global_offset" | "load_global" => {
                 let (def, ty) = loaded(site)?;
                 let (load, args) = global_access(site, 0, ty, widths(def).len(), b)?;
                 self.load(site, load, &args, b)?
             }
-            "store_global_ir3" => {
+            "store_global_ir3" | "store_global_offset" | "store_global" => {
                 let (data, ty) = stored(site, 0, b)?;
                 let (store, args) = global_access(site, 1, ty, data.len(), b)?;
                 self.store(store, &[&args[..], &data].concat(), resource::MEMORY, b)
