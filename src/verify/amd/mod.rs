@@ -1,8 +1,8 @@
 //! The AMD emulator: GFX9 and GFX10.3 machine code, run in whole waves and workgroups.
 //!
-//! It decodes bytes with its own tables and calls nothing in the compiler. Every instruction takes effect at once,
-//! and beside that a wave tracks what the hardware would still have in flight, so that a missing wait is a fault
-//! and not a matter of luck.
+//! It decodes bytes with its own tables and shares only float primitives with the compiler. Every instruction takes
+//! effect at once, and beside that a wave tracks what the hardware would still have in flight, so that a missing wait
+//! is a fault and not a matter of luck.
 
 mod counters;
 mod crosslane;
@@ -34,8 +34,6 @@ use crate::launch::amd::{Generation, HardwareStage, Launch, RegisterFile};
 
 /// The most LDS that a workgroup can have.
 const LDS_LIMIT: u32 = 64 << 10;
-/// GFX9 gives a wave its VGPRs in multiples of this.
-const GFX9_VGPR_GRANULE: u32 = 4;
 
 /// A binary that is decoded, and checked against its launch state.
 #[derive(Clone, Debug)]
@@ -117,7 +115,7 @@ impl Program {
     fn check_gather(&self, instruction: &Instruction) -> Step {
         let Body::Image(image) = &instruction.body else { return Ok(()) };
         let gathers = matches!(image.op, ImageOp::Sample(sample) if sample.gather);
-        let overruns = u32::from(image.data) + 4 > self.launch.vgprs.next_multiple_of(GFX9_VGPR_GRANULE);
+        let overruns = u32::from(image.data) + 4 > self.launch.vgprs;
         if self.launch.interface.generation == Generation::Gfx9 && gathers && image.d16 && overruns {
             return Err(illegal("GFX9 skips it unless the wave has four VGPRs from its destination on"));
         }
