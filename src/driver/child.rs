@@ -1,5 +1,6 @@
 //! The process in which the driver runs, and the files through which it is asked.
 
+use std::cell::LazyCell;
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::device::{Device, Sections};
 use super::layout::Layout;
-use super::{Driver, Request, pipeline, process};
+use super::{Driver, Request, pipeline, process, spirv};
 use crate::capture::{Family, Gpu};
 use crate::{Error, Result, text};
 
@@ -69,10 +70,12 @@ pub(super) fn ask(driver: &Driver, request: &Request) -> Result<(Reply, String)>
             command.env("FD_GPU_ID", &driver.gpu.name()[1..]).env("IR3_SHADER_DEBUG", flags.join(","))
         }
     };
-    let (status, log) = process::run(command).map_err(|error| Error::new(format!("cannot run Mesa: {error}")))?;
+    let fault = LazyCell::new(|| request.shaders().find_map(|shader| spirv::fault(&driver.install, shader)));
+    let failed = |message: String| (*fault).clone().unwrap_or(Error::new(message));
+    let (status, log) =
+        process::run(command, || fault.is_some()).map_err(|error| failed(format!("cannot run Mesa: {error}")))?;
     let reply = fs::read(folder.path().join(REPLY)).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let crashed = || Err(Error::new(format!("Mesa crashed ({status}), as it may on SPIR-V that fails spirv-val")));
-    match reply.unwrap_or_else(crashed) {
+    match reply.unwrap_or_else(|| Err(failed(format!("Mesa crashed ({status})")))) {
         Ok(reply) => Ok((reply, log)),
         Err(error) => Err(Error { message: error.message + &complaints(&log), ..error }),
     }

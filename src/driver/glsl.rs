@@ -63,7 +63,7 @@ impl Glsl {
             command.arg(OsString::from_iter(["-I".as_ref(), include.as_os_str()]));
         }
         command.arg(&source);
-        match process::run(command) {
+        match process::run(command, || false) {
             Ok((status, _)) if status.success() => Ok(fs::read(spirv)?),
             Ok((status, log)) => {
                 let log = log.replace(&*source.to_string_lossy(), &path.to_string_lossy());

@@ -10,6 +10,7 @@ use spirq::ty::ScalarType;
 use super::formats::Number;
 use super::spirv::Entry;
 use super::{Format, Placed, Request, Shader};
+use crate::guard::guarded;
 use crate::nir::Stage;
 use crate::{Error, Result, Set, text};
 
@@ -44,8 +45,8 @@ impl<'a> Layout<'a> {
     /// Reflects a request's shaders.
     pub fn new(request: &'a Request) -> Result<Self> {
         let (mut layout, mut known) = (Self::default(), Set::default());
-        for shader in [&request.shader].into_iter().chain(&request.partner) {
-            layout.add(shader, request, &mut known).map_err(|error| error.in_file(shader.path()))?;
+        for shader in request.shaders() {
+            layout.add(shader, request, &mut known).map_err(|error| error.in_file(&shader.name))?;
         }
         if let [a, b] = &layout.modules[..]
             && !matches!((a.stage, b.stage), (Stage::Vertex, Stage::Fragment) | (Stage::Fragment, Stage::Vertex))
@@ -57,7 +58,7 @@ impl<'a> Layout<'a> {
             names.sort();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
             let name = text::excerpt(name);
-            return Err(Error::new(format!("no specialization constant is called `{name}`: there is {names}")));
+            return Err(Error::new(format!("no specialization constant is called `{name}`: the shader has {names}")));
         }
         for (stage, what, given, found) in [
             (Stage::Vertex, "vertex input", &request.state.attributes, &layout.attributes),
@@ -144,7 +145,8 @@ fn reflect(entry: &Entry, constants: &BTreeMap<u32, Vec<u8>>) -> Result<Vec<Vari
     for (&id, bytes) in constants {
         config.specialize(id, ConstantValue::from(&bytes[..]));
     }
-    let entries = config.reflect().map_err(|error| Error::new(format!("cannot reflect the SPIR-V: {error}")))?;
+    let entries = guarded(|| config.reflect().map_err(|error| Error::new(error.to_string())))
+        .map_err(|error| Error::new(format!("cannot reflect the SPIR-V: {}", error.message)))?;
     Ok(entries.into_iter().flat_map(|entry| entry.vars).collect())
 }
 

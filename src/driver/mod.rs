@@ -61,3 +61,9 @@ impl Driver {
         Ok(sections.iter().map(|(title, text)| format!("=== {title}\n{text}")).collect())
     }
 }
+
+/// All that shirr itself reads of a SPIR-V file before the driver gets it.
+pub fn reflect(bytes: &[u8]) -> Result<()> {
+    let shader = Shader { name: "SPIR-V".into(), words: spirv::words(bytes)?, entry: None };
+    layout::Layout::new(&Request { shader, partner: None, state: State::default() }).map(drop)
+}

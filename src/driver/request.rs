@@ -1,7 +1,5 @@
 //! What the driver is asked to compile.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Format, Placed};
@@ -15,13 +13,6 @@ pub struct Shader {
     pub words: Vec<u32>,
     /// The entry point's name, which a module with only one does not need.
     pub entry: Option<String>,
-}
-
-impl Shader {
-    /// The file that errors name.
-    pub(super) fn path(&self) -> PathBuf {
-        self.name.as_str().into()
-    }
 }
 
 /// The state of the pipeline that reflection cannot give.
@@ -50,4 +41,11 @@ pub struct Request {
     pub partner: Option<Shader>,
     /// The rest of the pipeline.
     pub state: State,
+}
+
+impl Request {
+    /// The shader, then any partner.
+    pub(super) fn shaders(&self) -> impl Iterator<Item = &Shader> {
+        [&self.shader].into_iter().chain(&self.partner)
+    }
 }

@@ -8,12 +8,15 @@ use std::path::Path;
 use spirq::parse::Instr;
 use spirq::spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, Op, StorageClass};
 
+use super::{Install, Shader, process};
 use crate::nir::Stage;
 use crate::{Error, Result, Set, text};
 
 const HEADER_WORDS: usize = 5;
 /// From this version on, an entry point lists every global that it uses, and not only its inputs and outputs.
 const LISTS_ALL_GLOBALS: u32 = 0x0001_0400;
+/// The reflection crate copies each type into those made of it, so its work is quadratic in this.
+const MAX_ARRAY_TYPES: usize = 1024;
 
 /// Whether a file that starts with these bytes is meant to be SPIR-V.
 pub fn is_spirv(path: &Path, start: &[u8]) -> bool {
@@ -25,6 +28,19 @@ pub fn is_spirv(path: &Path, start: &[u8]) -> bool {
 pub(super) fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     ash::util::read_spv(&mut std::io::Cursor::new(bytes))
         .map_err(|error| Error::new(format!("this is not a SPIR-V binary: {error}")))
+}
+
+/// Why a module is not valid, if spirv-val is at hand and finds it so. Mesa takes many that are not, so this is asked
+/// only when it has failed.
+pub(super) fn fault(install: &Install, shader: &Shader) -> Option<Error> {
+    let file = tempfile::NamedTempFile::new().ok()?;
+    std::fs::write(&file, shader.words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).ok()?;
+    let mut command = install.tool("spirv-val");
+    command.args(["--target-env", "vulkan1.3", "--scalar-block-layout"]).arg(file.path());
+    let (_, log) = process::run(command, || true).ok()?;
+    let reason = text::printable(log.lines().find_map(|line| line.strip_prefix("error: "))?);
+    let reason = reason.replacen("line ", "instruction ", usize::from(reason.starts_with("line ")));
+    Some(Error::new(format!("Mesa failed, and the SPIR-V is not valid: {reason}")).in_file(&shader.name))
 }
 
 fn op(instruction: &[u32]) -> Option<Op> {
@@ -77,7 +93,7 @@ impl Entry {
             ([only], _) => Ok(*only),
             _ if entries.is_empty() => Err("the module has no entry point".to_owned()),
             ([], Some(name)) => {
-                Err(format!("no entry point is called `{}`: there is {}", text::excerpt(name), names()))
+                Err(format!("no entry point is called `{}`: the module has {}", text::excerpt(name), names()))
             }
             (_, Some(name)) => Err(format!("several entry points are called `{}`", text::excerpt(name))),
             (_, None) => Err(format!("choose an entry point with --entry: {}", names())),
@@ -97,13 +113,18 @@ impl Entry {
             }
             _ => class.is_some() && class == edge && listed.contains(&id),
         };
-        let declarations = [&words[..HEADER_WORDS], entry, &declarations(&all, is_wanted)].concat();
+        let kept = declarations(&all, is_wanted);
+        let nests = |it: &&Vec<u32>| matches!(op(it), Some(Op::TypeArray | Op::TypeRuntimeArray));
+        if kept.iter().filter(nests).count() > MAX_ARRAY_TYPES {
+            return Err(Error::new(format!("the shader's interface has more than {MAX_ARRAY_TYPES} types of array")));
+        }
+        let declarations = [&words[..HEADER_WORDS], entry, &kept.concat()].concat();
         Ok(Self { name: name.clone(), stage, declarations })
     }
 }
 
 /// The wanted variables and the specialization constants, with their types, names and decorations.
-fn declarations(all: &[&[u32]], is_wanted: impl Fn(u32, Option<StorageClass>) -> bool) -> Vec<u32> {
+fn declarations(all: &[&[u32]], is_wanted: impl Fn(u32, Option<StorageClass>) -> bool) -> Vec<Vec<u32>> {
     let globals = &all[..all.iter().position(|it| op(it) == Some(Op::Function)).unwrap_or(all.len())];
     let decoration = |it: &[u32]| Decoration::from_u32(word(it, 2)).filter(|_| op(it) == Some(Op::Decorate));
     let specialized = globals.iter().filter(|it| decoration(it) == Some(Decoration::SpecId));
@@ -138,5 +159,5 @@ fn declarations(all: &[&[u32]], is_wanted: impl Fn(u32, Option<StorageClass>) ->
     }
     // Some compilers repeat a decoration, which the reflection crate refuses.
     let mut seen = Set::default();
-    kept.iter().rev().filter(|it| seen.insert(*it)).flatten().copied().collect()
+    kept.iter().rev().filter(|it| seen.insert(*it)).cloned().collect()
 }

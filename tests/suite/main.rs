@@ -23,6 +23,7 @@ mod proofs;
 mod reports;
 mod runs;
 mod search;
+mod shaders;
 mod studies;
 mod support;
 mod sweeps;
