@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{env, fs};
 
 use clap::Args;
@@ -13,7 +13,7 @@ use super::job::{Job, Origin};
 use super::{files, logs};
 use crate::capture::Gpu;
 use crate::driver::{self, Driver, Format, Glsl, Install, Placed, Request, Shader, State};
-use crate::{Error, Map, Result, text};
+use crate::{Error, Map, Result, Set, text};
 
 /// The extension of the captures that a run keeps. No search of a folder takes it for an input.
 const KEPT_EXTENSION: &str = "mesa.txt";
@@ -74,6 +74,9 @@ struct Shared {
     driver: Driver,
     glsl: Glsl,
     state: State,
+    /// Whether there is only one pipeline, so that an option which does not fit it is a mistake.
+    is_single: bool,
+    warned: Mutex<Set<String>>,
 }
 
 /// A file, and an entry point in it.
@@ -94,13 +97,21 @@ pub struct Source {
 impl Source {
     /// Has Mesa compile it.
     pub fn capture(&self) -> Result<String> {
-        let Shared { driver, glsl, state } = &*self.shared;
+        let Shared { driver, glsl, state, is_single, warned } = &*self.shared;
         let load = |(path, entry): &Entry| -> Result<Shader> {
             Ok(Shader { name: path.to_string_lossy().into(), words: driver.load(path, glsl)?, entry: entry.clone() })
         };
         let shader = load(&self.own)?;
         let partner = self.partner.clone()?.as_ref().map(load).transpose()?;
-        driver.capture(&Request { shader, partner, state: state.clone() })
+        let captured = driver.capture(&Request { shader, partner, state: state.clone() })?;
+        for stray in captured.strays {
+            if *is_single {
+                return Err(Error::new(stray));
+            } else if warned.lock().expect("inserting does not panic").insert(stray.clone()) {
+                log::warn!("{}: {stray}; the option applies to the shaders that it fits", self.own.0.display());
+            }
+        }
+        Ok(captured.text)
     }
 
     /// The text of its capture.
@@ -174,7 +185,7 @@ impl Capturing {
 
         let no_target =
             || Error::new("SPIR-V and GLSL name no GPU: give one with --target").in_file(&jobs[*first].path);
-        let shared = Arc::new(self.shared(target.ok_or_else(no_target)?)?);
+        let shared = Arc::new(self.shared(target.ok_or_else(no_target)?, entries.len())?);
         let partners = self.partners(&entries.iter().map(|(_, entry)| entry).collect::<Vec<_>>());
         for ((at, own), partner) in entries.into_iter().zip(partners) {
             let keep = run.map(|folder| files::with_extension(&folder.join(&jobs[at].stem), KEPT_EXTENSION));
@@ -195,7 +206,7 @@ impl Capturing {
             || self.samples.or(self.wave_size).is_some()
     }
 
-    fn shared(&self, gpu: Gpu) -> Result<Shared> {
+    fn shared(&self, gpu: Gpu, shaders: usize) -> Result<Shared> {
         let folder = self.mesa.clone().or(env::var_os("SHIRR_MESA").map(PathBuf::from));
         let install = Install::find(gpu, folder.as_deref())?;
         log::info!("capturing with {}", install.library().display());
@@ -215,6 +226,8 @@ impl Capturing {
                 samples: self.samples,
                 wave_size: self.wave_size,
             },
+            is_single: shaders <= 1 + usize::from(self.link),
+            warned: Mutex::default(),
         })
     }
 

@@ -27,6 +27,7 @@ pub(super) struct Reply {
     pub sections: Sections,
     /// On Adreno, the pipeline cache.
     pub cache: Vec<u8>,
+    pub strays: Vec<String>,
 }
 
 /// Answers the request in a folder, with the driver in a library. The process must have drm-shim loaded.
@@ -51,7 +52,7 @@ fn answer(library: &Path, gpu: Gpu, request: &Request) -> Result<Reply> {
         Family::Adreno => unsafe { device.handle.get_pipeline_cache_data(cache)? },
         Family::Amd => Vec::new(),
     };
-    Ok(Reply { sections, cache })
+    Ok(Reply { sections, cache, strays: layout.strays })
 }
 
 /// Has a child process answer a request, and gives its reply and the driver's log.

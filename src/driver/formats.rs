@@ -36,6 +36,11 @@ impl Format {
         vk::Format::from_raw(self.0)
     }
 
+    /// Whether it holds depth or stencil. Those formats come last.
+    pub(super) fn is_depth(self) -> bool {
+        self.vulkan() >= vk::Format::D16_UNORM
+    }
+
     pub(super) fn number(self) -> Number {
         let name = self.to_string();
         [Number::Unsigned, Number::Signed].into_iter().find(|it| name.contains(it.suffix())).unwrap_or(Number::Float)

@@ -39,6 +39,8 @@ pub(super) struct Layout<'a> {
     pub attributes: BTreeMap<u32, Format>,
     /// The format of the colour target at each location.
     pub colors: BTreeMap<u32, Format>,
+    /// A remark on each constant or format that was given for something that the shaders lack.
+    pub strays: Vec<String>,
 }
 
 impl<'a> Layout<'a> {
@@ -53,23 +55,19 @@ impl<'a> Layout<'a> {
         {
             return Err(Error::new("--link needs one vertex shader and one fragment shader"));
         }
-        if let Some((name, _)) = request.state.constants.iter().find(|(name, _)| !known.contains(name)) {
-            let mut names: Vec<String> = known.iter().map(|name| text::excerpt(name)).collect();
-            names.sort();
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            let name = text::excerpt(name);
-            return Err(Error::new(format!("no specialization constant is called `{name}`: the shader has {names}")));
-        }
+        let unknown = request.state.constants.iter().filter(|(name, _)| !known.contains(name));
+        let mut strays: Vec<String> = unknown
+            .map(|(name, _)| format!("no specialization constant is called `{}`", text::excerpt(name)))
+            .collect();
         for (stage, what, given, found) in [
             (Stage::Vertex, "vertex input", &request.state.attributes, &layout.attributes),
             (Stage::Fragment, "colour output", &request.state.colors, &layout.colors),
         ] {
-            let stray = given.iter().filter_map(|placed| placed.location).find(|at| !found.contains_key(at));
-            if let Some(at) = stray.filter(|_| layout.has(stage)) {
-                return Err(Error::new(format!("location {at} is given a format, but has no {what}")));
-            }
+            let stray = |at: &u32| layout.has(stage) && !found.contains_key(at);
+            let locations = given.iter().filter_map(|placed| placed.location).filter(stray);
+            strays.extend(locations.map(|at| format!("location {at} is given a format, but has no {what}")));
         }
-        Ok(layout)
+        Ok(Self { strays, ..layout })
     }
 
     /// Whether the pipeline has a stage.

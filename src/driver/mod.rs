@@ -40,6 +40,15 @@ pub struct Driver {
     pub environment: Vec<(String, String)>,
 }
 
+/// What a driver made of a request.
+#[derive(Clone, Debug)]
+pub struct Captured {
+    /// The capture.
+    pub text: String,
+    /// A remark on each constant or format that was given for something that the shaders lack.
+    pub strays: Vec<String>,
+}
+
 impl Driver {
     /// Reads SPIR-V, or compiles GLSL to it.
     pub fn load(&self, path: &Path, glsl: &Glsl) -> Result<Vec<u32>> {
@@ -51,14 +60,15 @@ impl Driver {
         words.map_err(|error| error.in_file(path))
     }
 
-    /// The text of the capture of a request's shader.
-    pub fn capture(&self, request: &Request) -> Result<String> {
+    /// Captures a request's shader.
+    pub fn capture(&self, request: &Request) -> Result<Captured> {
         let (reply, log) = child::ask(self, request)?;
         let mut sections = reply.sections;
         if self.gpu.family() == Family::Adreno {
             turnip::complete(&mut sections, &log, &reply.cache)?;
         }
-        Ok(sections.iter().map(|(title, text)| format!("=== {title}\n{text}")).collect())
+        let text = sections.iter().map(|(title, text)| format!("=== {title}\n{text}")).collect();
+        Ok(Captured { text, strays: reply.strays })
     }
 }
 

@@ -44,7 +44,9 @@ fn check(device: &Device, layout: &Layout, state: &State) -> Result<()> {
         // SAFETY: The GPU is this instance's.
         let has = unsafe { device.instance.get_physical_device_format_properties(device.physical, format.vulkan()) };
         let is_absent = format.vulkan() == vk::Format::UNDEFINED && wanted != Use::VERTEX_BUFFER;
-        if !(has.buffer_features | has.optimal_tiling_features).contains(wanted) && !is_absent {
+        // Turnip offers its depth formats as colour targets too, for its own copies.
+        let fits = format.is_depth() == (wanted == Use::DEPTH_STENCIL_ATTACHMENT);
+        if !(fits && (has.buffer_features | has.optimal_tiling_features).contains(wanted) || is_absent) {
             return Err(Error::new(format!("this GPU has no {what} of format {format}")));
         }
     }
@@ -173,11 +175,11 @@ fn graphics(
     ];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
     let depth = state.depth.map_or(vk::Format::D32_SFLOAT, Format::vulkan);
-    let if_it_has = |aspect: &str| Some(depth).filter(|it| format!("{it:?}").contains(aspect)).unwrap_or_default();
+    let has_stencil = state.depth.is_some_and(|format| format.to_string().ends_with("S8_UINT"));
     let mut rendering = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&colors)
         .depth_attachment_format(if depth == vk::Format::S8_UINT { vk::Format::UNDEFINED } else { depth })
-        .stencil_attachment_format(if_it_has("S8_UINT"));
+        .stencil_attachment_format(if has_stencil { depth } else { vk::Format::UNDEFINED });
 
     use vk::GraphicsPipelineLibraryFlagsEXT as Part;
     let mut parts = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(match layout.has(Stage::Vertex) {
