@@ -107,20 +107,33 @@ impl Counters {
     pub fn fork(&self, absent: u64) -> Self {
         let copy = |(flight, later): &(Flight, u16)| {
             let (registers, lanes) = (flight.registers.clone(), flight.lanes & !absent);
-            (lanes != 0).then_some((Flight { registers, lanes, touches: Vec::new(), ..*flight }, *later))
+            // Without its touches, a store has nothing left to clash with.
+            let matters = lanes != 0 && (!registers.is_empty() || flight.stream.is_export());
+            matters.then_some((Flight { registers, lanes, touches: Vec::new(), ..*flight }, *later))
         };
         Self { flights: self.flights.iter().filter_map(copy).collect(), ..*self }
     }
 
     /// Takes over what another path would have left in flight.
+    ///
+    /// Flights that differ only in their lanes become one, or each branch in a row could double their number.
     pub fn join(&mut self, other: Self) {
-        for (flight, later) in other.flights {
-            let same = |(own, _): &&(Flight, u16)| {
-                (own.stream, own.sampled, &own.registers) == (flight.stream, flight.sampled, &flight.registers)
-                    && flight.lanes & !own.lanes == 0
-            };
-            if !self.flights.iter().filter(same).any(|(_, own)| *own <= later) {
-                self.flights.push((flight, later));
+        for (mut flight, later) in other.flights {
+            let mut twin = None;
+            for (own, own_later) in &mut self.flights {
+                if (own.stream, own.sampled, &own.registers) == (flight.stream, flight.sampled, &flight.registers) {
+                    if *own_later <= later {
+                        flight.lanes &= !own.lanes;
+                    }
+                    if *own_later == later {
+                        twin = Some(own);
+                    }
+                }
+            }
+            match twin {
+                Some(twin) => twin.lanes |= flight.lanes,
+                None if flight.lanes != 0 => self.flights.push((flight, later)),
+                None => {}
             }
         }
         self.involved.iter_mut().zip(other.involved).for_each(|(own, other)| *own |= other);
@@ -174,5 +187,33 @@ impl Counters {
     pub fn check_exec_write(&self) -> Step {
         let exporting = self.flights.iter().any(|(flight, _)| flight.stream.is_export());
         if exporting { Err(hazard("it overwrites exec before a wait on expcnt")) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_of_skipped_stores_leaves_few_flights_and_loses_no_clash() {
+        let flight = |registers: &[u8], lanes| Flight {
+            stream: Stream::Memory,
+            sampled: false,
+            registers: registers.into(),
+            lanes,
+            touches: Vec::new(),
+        };
+        let (mut counters, mut rng) = (Counters::new(true), fastrand::Rng::with_seed(1));
+        counters.issue(flight(&[7], u64::MAX));
+        for _ in 0..40 {
+            // Lane 0 never stores, and lane 1 always does.
+            let storing = rng.u64(..) & rng.u64(..) & rng.u64(..) & !1 | 2;
+            let skipped = counters.fork(storing);
+            counters.issue(flight(&[], storing));
+            counters.join(skipped);
+            assert!(counters.flights.len() <= 40 + 41);
+        }
+        counters.wait(Wait { vm: Some(1), ..Wait::default() });
+        assert!(counters.check_vector(7, 1, Use::Read).is_err() && counters.check_vector(7, 2, Use::Read).is_ok());
     }
 }
