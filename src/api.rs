@@ -9,7 +9,7 @@ use crate::kernel::Kernel;
 use crate::run::pipeline::Pipeline;
 use crate::run::record::Record;
 use crate::target::Compiled;
-use crate::{Error, Explanation, Figures, Gpu, Options, Result, Verification, explain, verify};
+use crate::{Error, Explanation, Figures, Gpu, Options, Result, Verification, drop_in, explain, verify};
 
 /// A shader for one GPU: a capture, bare NIR or a kernel.
 #[derive(Clone, Debug)]
@@ -104,7 +104,10 @@ impl Compiler {
     /// Compiles a shader and verifies the result. Code that fails verification is an error.
     pub fn compile(&self, shader: &Shader) -> Result<Program> {
         self.loaded(shader)?;
-        let (compiled, record) = shader.work(|| self.0.run(&shader.capture.input))?;
+        let (compiled, record) = shader.work(|| self.0.run(&shader.capture))?;
+        if record.drop_in.is_some() {
+            shader.work(|| drop_in::check_against_mesa(&shader.capture, &compiled.assembly))?;
+        }
         let verification = record.verification.expect("this pipeline verifies");
         Ok(Program { compiled, record: record.to_json(), verification })
     }

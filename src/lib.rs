@@ -30,6 +30,8 @@ pub mod cost;
 #[cfg_attr(not(clippy), doc(hidden))]
 pub mod driver;
 #[cfg_attr(not(clippy), doc(hidden))]
+pub mod drop_in;
+#[cfg_attr(not(clippy), doc(hidden))]
 pub mod egraph;
 #[cfg_attr(not(clippy), doc(hidden))]
 pub mod error;

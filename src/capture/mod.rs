@@ -35,6 +35,9 @@ pub struct Input {
     /// On AMD, the bytes of LDS that the driver gave a vertex shader, which NGG needs and NIR does not print.
     /// Without Mesa's figure, a shader that uses LDS has all there is.
     pub lds_size: Option<u32>,
+    /// On Adreno, the lines that show what an override cannot change: the hash, the `;` lines, and Mesa's `alias.rt`
+    /// instructions. Only a drop-in reads them.
+    pub kept: Vec<Line>,
 }
 
 /// The lines under one title.
@@ -161,7 +164,10 @@ fn input(sections: &[Section], target: Option<Gpu>) -> Result<Input> {
     let unknown = || (shader.shared_size == 0 && shader.instrs().any(shares)).then_some(MAX_LDS_BYTES);
     let lds_size = numeric_field(sections, "Statistics", "LDS size")?.or_else(unknown);
     let lds_size = lds_size.filter(|_| shader.stage == nir::Stage::Vertex);
-    Ok(Input { gpu, wave_size, shader, interface: interface(sections, gpu), lds_size })
+    let is_kept = |line: &&Line| ["Native code", ";"].iter().any(|start| line.text.starts_with(start));
+    let listing = find(sections, "IR3 Assembly").unwrap_or_default();
+    let kept = listing.iter().filter(|line| is_kept(line) || line.text.contains("alias.rt")).cloned().collect();
+    Ok(Input { gpu, wave_size, shader, interface: interface(sections, gpu), lds_size, kept })
 }
 
 /// Mesa 26.2 has `fmad` for Adreno's unfused multiply-add, which was `ffma`, and means a fused one by `ffma` everywhere.

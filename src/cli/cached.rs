@@ -168,7 +168,7 @@ impl Cached {
 
     fn make(&self, capture: &Capture, source: Digest, compiler: Digest) -> Result<Product> {
         self.misses.fetch_add(1, Ordering::Relaxed);
-        let (compiled, record) = self.pipeline.run(&capture.input)?;
+        let (compiled, record) = self.pipeline.run(capture)?;
         let isa = self.pipeline.compiler(capture.input.gpu)?.isa();
         let mesa = guarded(|| verify::mesa_binary(capture).and_then(|(binary, launch)| isa.figures(&binary, &launch)));
         Ok(Product {

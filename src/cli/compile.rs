@@ -14,7 +14,7 @@ use super::job::Job;
 use super::pipeline::Settings;
 use super::source::Capturing;
 use super::totals::{Table, count};
-use super::{Common, Output, batch, record};
+use super::{Common, Output, batch, overrides, record};
 use crate::capture::Gpu;
 use crate::run::{Digest, Entry, Journal, Measured, Outcome, Part, Setup, Shard};
 use crate::{Error, Result};
@@ -51,6 +51,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let plan = Plan::new(capturing.jobs(&arguments.inputs, common.target, Some(output))?, arguments.shard);
     let cached = Cached::new(settings, *export_graphs, caching, common.target, &plan.jobs)?;
 
+    overrides::withdraw(output)?;
+
     let tables: Mutex<BTreeMap<Gpu, Table>> = Mutex::default();
     let compiled = plan.compile(&cached, &settings.setup, output, |measured| {
         tables.lock().expect("adding does not panic").entry(measured.target).or_default().add(&measured);
@@ -66,7 +68,13 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
         eprintln!("the code is in {DEFAULT_OUTPUT}");
     }
     let shaders = if common.json { batch::to_json(&plan.jobs, &results) } else { Vec::new() };
-    Ok(Output { text, json: json!({ "format": record::FORMAT, "shaders": shaders, "totals": tables }), failed })
+    let json = json!({ "format": record::FORMAT, "shaders": shaders, "totals": tables });
+    let mut said = Output { text, json, failed };
+    if settings.setup.drop_in {
+        let compiled: Vec<bool> = results.iter().map(Result::is_ok).collect();
+        overrides::conclude(output, &plan.jobs, &compiled, arguments.shard, &mut said)?;
+    }
+    Ok(said)
 }
 
 /// What a command says when its run could not be written. It gives no totals, since they would be of a part.

@@ -14,6 +14,7 @@ mod job;
 mod logs;
 mod model;
 mod opt;
+mod overrides;
 mod report;
 mod rules;
 mod shaders;

@@ -33,7 +33,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let file = Some(Path::new(&arguments.source)).filter(|path| path.exists() || !arguments.source.contains('('));
     let source = file.map_or_else(|| Ok(arguments.source.clone()), text::read);
     let compile = |kernel: &Kernel| {
-        let result = batch::guarded(|| pipeline.run(&kernel.to_capture(gpu)?.input));
+        let result = batch::guarded(|| pipeline.run(&kernel.to_capture(gpu)?));
         let name = kernel.name.clone().unwrap_or_else(|| format!("line {}", kernel.line));
         (Some(name), result.map_err(|error| kernel.blame(error)))
     };

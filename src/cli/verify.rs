@@ -1,6 +1,6 @@
 //! `shirr verify`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
@@ -8,12 +8,15 @@ use serde_json::json;
 
 use super::files;
 use super::job::Job;
-use super::record::{FORMAT, Record};
+use super::record::{FORMAT, Stored};
 use super::source::Capturing;
-use super::{Common, Output, batch, logs};
+use super::{Common, Output, batch, logs, overrides};
+use crate::capture::Capture;
+use crate::launch::Launch;
+use crate::launch::adreno::Kept;
 use crate::verify::safety::{self, Accuracy};
 use crate::verify::{self, Report};
-use crate::{Error, Result};
+use crate::{Error, Result, drop_in};
 
 /// The arguments of `shirr verify`.
 #[derive(Args)]
@@ -30,6 +33,9 @@ pub struct Arguments {
     accuracy: bool,
     #[command(flatten)]
     capturing: Capturing,
+    /// Launch STEM.asm as Turnip would launch an override, even if it was not compiled with --drop-in
+    #[arg(long, requires = "binary")]
+    drop_in: bool,
 }
 
 /// What is known of a binary that passed.
@@ -80,38 +86,60 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 }
 
 fn check(job: &Job, arguments: &Arguments, common: &Common) -> Result<Checked> {
-    let (capture, bytes, launch, options) = match &arguments.binary {
-        None => {
-            let capture = job.capture(common.target)?;
-            let (bytes, launch) = verify::mesa_binary(&capture)?;
-            (capture, bytes, launch, verify::Options::default())
-        }
-        Some(binary) => {
-            let path =
-                if binary.is_dir() { files::with_extension(&binary.join(&job.stem), "bin") } else { binary.clone() };
-            let (bytes, record) = read_binary(&path)?;
-            if let Some(target) = common.target.filter(|&target| target != record.target) {
-                return Err(
-                    Error::new(format!("this is a binary for {}, not for {target}", record.target)).in_file(path)
-                );
-            }
-            let options = record.verify_options();
-            (job.capture(Some(record.target))?, bytes, record.launch, options)
-        }
+    let Some(binary) = &arguments.binary else {
+        let capture = job.capture(common.target)?;
+        let (bytes, launch) = verify::mesa_binary(&capture)?;
+        let options = verify::Options { seed: arguments.seed, ..Default::default() };
+        let report = verify::verify_mesa(&capture, options)?;
+        return measure(&capture, &bytes, (launch, report), options, arguments);
     };
-    let options = verify::Options { seed: arguments.seed, ..options };
-    let report = match arguments.binary {
-        Some(_) => verify::verify(&capture.input, &bytes, &launch, options)?,
-        None => verify::verify_mesa(&capture, options)?,
+    let path = if binary.is_dir() { files::with_extension(&binary.join(&job.stem), "bin") } else { binary.clone() };
+    let result = Stored::read(&path)?;
+    let own = result.record.target;
+    if let Some(target) = common.target.filter(|&target| target != own) {
+        return Err(Error::new(format!("this is a binary for {own}, not for {target}")).in_file(path));
+    }
+    let capture = job.capture(Some(own))?;
+    let checked = check_result(&capture, &result, arguments)?;
+    if binary.is_dir() && result.record.drop_in.is_some() {
+        // Turnip may load the result of another shader with the same hash.
+        let loaded = overrides::loaded(binary, Kept::hash(&capture.input.kept)?)?;
+        if let Some(other) = loaded.filter(|loaded| loaded.record.drop_in != result.record.drop_in) {
+            check_result(&capture, &other, arguments)?;
+        }
+    }
+    Ok(checked)
+}
+
+fn check_result(capture: &Capture, result: &Stored, arguments: &Arguments) -> Result<Checked> {
+    let Stored { binary, record, .. } = result;
+    let options = verify::Options { seed: arguments.seed, ..record.verify_options() };
+    let passed = if arguments.drop_in || record.drop_in.is_some() {
+        let text = result.assembly()?;
+        let passed = drop_in::verify(capture, &text, binary, options)?;
+        drop_in::check_against_mesa(capture, &text)?;
+        if record.drop_in.is_some() {
+            result.override_for(Kept::hash(&capture.input.kept)?)?;
+        }
+        passed
+    } else {
+        (record.launch.clone(), verify::verify(&capture.input, binary, &record.launch, options)?)
     };
+    measure(capture, binary, passed, options, arguments)
+}
+
+/// Adds the accuracy of a binary that has passed, if that is asked for.
+fn measure(
+    capture: &Capture,
+    binary: &[u8],
+    (launch, report): (Launch, Report),
+    options: verify::Options,
+    arguments: &Arguments,
+) -> Result<Checked> {
     let accuracy =
-        if arguments.accuracy { safety::measure(&capture.input, &bytes, &launch, options)? } else { Vec::new() };
+        if arguments.accuracy { safety::measure(&capture.input, binary, &launch, options)? } else { Vec::new() };
     match accuracy.iter().find(|output| !output.is_safe()) {
         Some(output) => Err(Error::new(format!("floats are not safe: {output}"))),
         None => Ok(Checked { report, accuracy }),
     }
-}
-
-fn read_binary(path: &Path) -> Result<(Vec<u8>, Record)> {
-    Ok((crate::text::read_bytes(path)?, Record::read(&path.with_extension("json"))?))
 }

@@ -11,6 +11,8 @@ use crate::schedule::{Scheduling, schedule};
 
 /// The shares of the registers that scheduling leaves free, in the order that they are tried.
 const MARGINS: [f32; 3] = [0.0, 0.08, 0.2];
+/// What is added to the rating of a last resort: more than any objective.
+const LAST_RESORT: f64 = 1e12;
 
 /// An allocated function.
 struct Built<'c> {
@@ -43,7 +45,7 @@ impl Search<'_> {
         }
         match self.backend.polish(&self.program.skeleton, &leader.function, budgets.polish) {
             Some(Ok(compiled)) => {
-                best.offer(self.compiler.rate(&compiled.figures), compiled, &leader.candidate.extraction)
+                best.offer(self.rate(&leader.function, &compiled), compiled, &leader.candidate.extraction)
             }
             Some(Err(error)) => best.fail(error),
             None => {}
@@ -91,6 +93,10 @@ impl Search<'_> {
         self.dump("regalloc", &function);
         log::debug!("{settings:?} aimed for {planned} units and got {used:?}");
         let compiled = backend.finish(skeleton, &function)?;
-        Ok((Built { candidate, function, rating: self.compiler.rate(&compiled.figures), planned, used }, compiled))
+        Ok((Built { candidate, rating: self.rate(&function, &compiled), function, planned, used }, compiled))
+    }
+
+    fn rate(&self, function: &Function, compiled: &Compiled) -> f64 {
+        self.compiler.rate(&compiled.figures) + if self.backend.is_last_resort(function) { LAST_RESORT } else { 0.0 }
     }
 }

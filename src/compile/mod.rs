@@ -67,6 +67,10 @@ impl Compiler {
         let model = CostModel::new(gpu, options.cost_model.as_deref(), &options.set)?;
         let weights: Weights = model.read()?;
         let isa: Box<dyn Isa> = match gpu.family() {
+            Family::Amd if options.drop_in => {
+                return Err(Error::new(format!("--drop-in is for a750: the driver of {gpu} loads no overrides")));
+            }
+            Family::Adreno if options.drop_in => crate::target::adreno::drop_in_isa(&model)?,
             Family::Amd => crate::target::amd::isa(gpu, &model)?,
             Family::Adreno => crate::target::adreno::isa(gpu, &model)?,
         };

@@ -40,6 +40,9 @@ pub struct Options {
     pub effort: Effort,
     /// What may happen to float results.
     pub float: FloatPolicy,
+    /// Whether to keep the launch state that an override of Turnip's code cannot change. For the a750 only. The
+    /// assembly is then an override for this shader, and the record has Turnip's hash under `drop_in`.
+    pub drop_in: bool,
     /// A folder of rule files that replace or add to the shipped ones.
     pub rules: Option<PathBuf>,
     /// A file of values that replace those of the shipped cost model.

@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
-use super::record::Record;
-use crate::Result;
-use crate::capture::{Gpu, Input};
+use super::record::{DropIn, Record};
+use crate::capture::{Capture, Gpu};
 use crate::compile::{Compiled, Compiler, Options, PASSES};
+use crate::launch::adreno::Kept;
 use crate::run::Setup;
-use crate::verify;
+use crate::{Error, Result, drop_in, verify};
 
 /// The options of the compiler.
 #[derive(Args, Clone)]
@@ -22,7 +22,7 @@ pub struct Settings {
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = PossibleValuesParser::new(PASSES))]
     dump: Vec<String>,
     /// Do not run the result against the NIR
-    #[arg(long)]
+    #[arg(long, conflicts_with = "drop_in")]
     no_verify: bool,
 }
 
@@ -64,15 +64,25 @@ impl Pipeline {
     }
 
     /// Compiles a shader, and verifies it unless told not to.
-    pub fn run(&self, input: &Input) -> Result<(Compiled, Record)> {
+    pub fn run(&self, capture: &Capture) -> Result<(Compiled, Record)> {
+        let input = &capture.input;
         let compiled = self.compiler(input.gpu)?.compile(input)?;
         let mut record = Record::new(input, &self.options, &compiled);
         if self.verifies {
-            let report = verify::verify(input, &compiled.binary, &record.launch, record.verify_options());
-            record.verification = Some(report.map_err(|mut error| {
-                error.message.insert_str(0, "shirr's code failed verification: ");
-                error
-            })?);
+            let options = record.verify_options();
+            let failed = |error: Error| Error {
+                message: format!("shirr's code failed verification: {}", error.message),
+                ..error
+            };
+            record.verification = Some(if self.options.drop_in {
+                let (launch, report) =
+                    drop_in::verify(capture, &compiled.assembly, &compiled.binary, options).map_err(failed)?;
+                record.launch = launch;
+                record.drop_in = Some(DropIn::new(Kept::hash(&input.kept)?, &compiled.assembly, &compiled.binary));
+                report
+            } else {
+                verify::verify(input, &compiled.binary, &record.launch, options).map_err(failed)?
+            });
         }
         Ok((compiled, record))
     }

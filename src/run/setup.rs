@@ -23,6 +23,10 @@ pub struct Setup {
     /// What may happen to float results
     #[arg(long, value_enum, default_value_t)]
     pub float: FloatPolicy,
+    /// On a750, keep the captured launch state, so that an unmodified Turnip can load the result
+    #[arg(long)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drop_in: bool,
     /// A folder of rule files that replace or add to the shipped ones
     #[arg(long, value_name = "DIR")]
     pub rules: Option<PathBuf>,
@@ -52,8 +56,8 @@ impl Setup {
 
     /// The options for a compiler.
     pub fn options(&self) -> Options {
-        let Self { effort, float, rules, cost_model, set, without, greedy, search_seed: seed } = self.clone();
-        Options { effort, float, rules, cost_model, set, without, greedy, seed, ..Default::default() }
+        let Self { effort, float, drop_in, rules, cost_model, set, without, greedy, search_seed: seed } = self.clone();
+        Options { effort, float, drop_in, rules, cost_model, set, without, greedy, seed, ..Default::default() }
     }
 
     /// The same, with paths that hold in any working folder.
@@ -101,7 +105,10 @@ impl fmt::Display for Setup {
         let differs = |&(name, value): &(&String, &Value)| name != "effort" && *value != plain[name];
         for (name, value) in ours.as_object().into_iter().flatten().filter(differs) {
             for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-                write!(f, " --{} {}", name.replace('_', "-"), word(item))?;
+                write!(f, " --{}", name.replace('_', "-"))?;
+                if !item.is_boolean() {
+                    write!(f, " {}", word(item))?;
+                }
             }
         }
         Ok(())

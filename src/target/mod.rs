@@ -74,6 +74,11 @@ pub trait Backend: Selector + Hardware {
     /// Adds what depends on the order of instructions and needs registers.
     fn before_allocation(&self, skeleton: &Skeleton, function: &mut Function) -> Result<()>;
 
+    /// Whether an allocated function is to win only if no other can be had, whatever its figures.
+    fn is_last_resort(&self, _function: &Function) -> bool {
+        false
+    }
+
     /// Turns an allocated function into machine code.
     fn finish(&self, skeleton: &Skeleton, function: &Function) -> Result<Compiled>;
 

@@ -10,6 +10,7 @@ mod cli;
 mod corpus;
 mod cost_models;
 mod damaged;
+mod drop_in;
 mod explain;
 mod families;
 mod folder;

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::register::FIRST_SHARED;
 use super::{Descriptor, Dispatch, DriverBuffer, Input, InputKind, Interface, Prefetch, Register, Varying};
 use crate::capture::{self, Line};
 use crate::nir::{AluOp, Def, Instr, InstrKind, Intrinsic, Shader, Stage, TexSrc};
@@ -38,8 +39,6 @@ const SYSTEM_VALUES: [(InputKind, &str, &str, u8); 20] = [
 const OWN_CONSTS: [&str; 4] = ["push_consts", "ubo_ranges", "preamble", "global"];
 /// Intrinsics that read [`Interface::driver_params`].
 const DRAW_PARAMETERS: [&str; 4] = ["load_draw_id", "load_first_vertex", "load_base_vertex", "load_base_instance"];
-/// The number of `r48.x`, the first shared register.
-const FIRST_SHARED: u8 = 48 * 4;
 /// How many vec4 inputs or outputs a stage can have, with room for those that are built in.
 const MAX_SLOTS: u32 = 40;
 

@@ -4,6 +4,7 @@
 //! compiler chooses. Together they are all that the emulator is told about a binary.
 
 mod interface;
+mod kept;
 mod mesa;
 mod register;
 
@@ -12,7 +13,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use interface::Values;
-pub use mesa::printed_figure;
+pub(crate) use kept::figure;
+pub use kept::{Kept, printed_figure};
 pub use register::Register;
 
 /// Lanes in a wave of single size. Fragment and compute waves may be twice as wide.
@@ -23,6 +25,8 @@ pub const REGISTER_FILE_VEC4: u32 = 96;
 pub const MAX_BRANCH_STACK: u32 = 64;
 /// The largest const file of one stage, in vec4.
 pub const MAX_CONST_LENGTH: u32 = 512;
+/// Constant data starts at a multiple of this many bytes.
+pub const DATA_ALIGNMENT: u32 = 64;
 
 /// A value that the hardware puts in registers before a shader starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -187,6 +191,12 @@ impl Interface {
         self.varyings.iter().find(holds)
     }
 
+    /// The [units](Register::units) that the hardware fills with inputs and prefetches.
+    pub fn given_units(&self) -> impl Iterator<Item = u32> {
+        let inputs = self.inputs.iter().flat_map(|input| input.register.masked_units(input.mask));
+        inputs.chain(self.prefetches.iter().flat_map(|prefetch| prefetch.register.masked_units(prefetch.mask)))
+    }
+
     /// The index of the driver's buffer of this name.
     pub fn buffer(&self, name: &str) -> Option<u32> {
         self.buffers.iter().find(|buffer| buffer.name == name).map(|buffer| buffer.index)
@@ -217,6 +227,9 @@ pub struct Launch {
     pub const_length: u32,
     /// Whether the preamble runs before any wave has registers.
     pub early_preamble: bool,
+    /// Whether helper lanes serve the prefetches alone, and run none of the code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub helpers_end_early: bool,
     /// How many sets of lanes may be parked at once.
     pub branch_stack: u32,
     /// Bytes of private memory a lane.

@@ -1,6 +1,7 @@
 //! Register names as Mesa prints them.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,8 @@ pub struct Register {
     pub half: bool,
 }
 
+/// The number of `r48.x`, the first shared register.
+pub(super) const FIRST_SHARED: u8 = 48 * 4;
 const COMPONENTS: [&str; 4] = ["x", "y", "z", "w"];
 
 impl Register {
@@ -32,6 +35,18 @@ impl Register {
     /// The 32-bit register with this number.
     pub const fn full(number: u8) -> Self {
         Self { number, half: false }
+    }
+
+    /// The 16-bit units of a lane's register file that so many components from here on take. A vec4 has eight, and a
+    /// register that is not a lane's own has none.
+    pub fn units(self, components: u32) -> Range<u32> {
+        let (first, size) = (u32::from(self.number), if self.half { 1 } else { 2 });
+        if self.number < FIRST_SHARED && components > 0 { size * first..size * (first + components) } else { 0..0 }
+    }
+
+    /// The same, up to the last component of a mask.
+    pub fn masked_units(self, mask: u8) -> Range<u32> {
+        self.units(u8::BITS - mask.leading_zeros())
     }
 }
 

@@ -176,10 +176,12 @@ impl Shader<'_> {
                     out.push(offer(loc::GPR, loc::GPR, 2.0 * prices.memory));
                 }
             }
-            Operation::Output { slot, .. } => {
-                out.push(offer(loc::GPR, loc::GPR, 0.0));
+            Operation::Output { slot, component } => {
+                let output = &self.source.outputs[*slot as usize];
+                let must_alias = output.must_alias(*component);
+                out.extend((must_alias != Some(true)).then(|| offer(loc::GPR, loc::GPR, 0.0)));
                 let (facts, early) = (view.facts(args[0]), prices.alias * prices.preamble);
-                if self.model.features.alias_rt && self.source.outputs[*slot as usize].target.is_some() {
+                if must_alias.unwrap_or(self.model.features.alias_rt) && output.target.is_some() {
                     if facts.constant.is_some() {
                         out.push(offer(loc::GPR, loc::IMMEDIATE, early));
                     } else if facts.bits == 32 && self.can_be_const(view, args[0]) {
@@ -204,7 +206,9 @@ impl Shader<'_> {
         let main = (if template.shared { loc::SHARED } else { loc::GPR }, price, is_varying.then_some(BlockId::ENTRY));
         let hoists =
             floats && !is_varying && self.model.features.preamble && args.iter().all(|&arg| self.can_hoist(view, arg));
-        let late = if template.is("ldc") { 0.0 } else { prices.late_preamble };
+        let stays_early = template.is("ldc");
+        let hoists = hoists && (stays_early || !self.source.must_run_early());
+        let late = if stays_early { 0.0 } else { prices.late_preamble };
         let early = hoists.then_some((loc::PREAMBLE, price * prices.preamble + late, Some(BlockId::PREAMBLE)));
         for (at, price, pin) in [main].into_iter().chain(early) {
             let mut first = 0;
@@ -247,8 +251,10 @@ impl Shader<'_> {
                 let inputs: SmallVec<_> = classes.iter().map(|&class| (class, direct(class))).collect();
                 let aliases = inputs.iter().filter(|input: &&(Class, Loc)| input.1 != loc::GPR).count();
                 // A vector that is the same for the whole draw may serve several instructions from registers.
-                let kept = (aliases == classes.len()).then(|| plain(classes, loc::GPR, 0));
-                [(inputs, aliases as f32 * self.model.prices.alias, 0)].into_iter().chain(kept).collect()
+                // Helper lanes would have to fill them, and a drop-in's may run no code.
+                let helpers_idle = self.source.kept.as_ref().is_some_and(|kept| kept.helpers_idle);
+                let held = (aliases == classes.len() && !helpers_idle).then(|| plain(classes, loc::GPR, 0));
+                [(inputs, aliases as f32 * self.model.prices.alias, 0)].into_iter().chain(held).collect()
             }
             (_, &[class]) if offset.is_some() => {
                 let offset = offset.expect("the guard found one");

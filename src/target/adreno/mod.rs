@@ -7,12 +7,13 @@
 //! | Tidying before scheduling | `prepare`, `peephole` |
 //! | Physical registers, consts and branches | `consts`, `physical`, `macros` |
 //! | Ordering, hazards and hints | [`finish`] |
-//! | Bytes, text and figures | [`isa`](mod@isa), [`stats`] |
+//! | Bytes, text and figures | [`isa`](mod@isa), `footprint`, [`stats`] |
 
 mod alu;
 mod calls;
 mod consts;
 pub mod finish;
+mod footprint;
 mod import;
 pub mod isa;
 mod macros;
@@ -32,6 +33,7 @@ use crate::capture::{Gpu, Input};
 use crate::cost::CostModel;
 use crate::ir::{FormId, Opcode, Program};
 use crate::launch::Launch;
+use crate::launch::adreno::Kept;
 use crate::rules::Name;
 use crate::{Error, Result};
 
@@ -40,11 +42,17 @@ const ROUNDS_TO_EVEN: &str = "round_f16_to_even";
 
 /// The a750 under a cost model.
 pub fn isa(_gpu: Gpu, model: &CostModel) -> Result<Box<dyn Isa>> {
-    Ok(Box::new(Adreno { model: model.read()? }))
+    Ok(Box::new(Adreno { model: model.read()?, drop_in: false }))
+}
+
+/// The same, for code that overrides Mesa's and so must suit the launch state that Mesa chose.
+pub fn drop_in_isa(model: &CostModel) -> Result<Box<dyn Isa>> {
+    Ok(Box::new(Adreno { model: model.read()?, drop_in: true }))
 }
 
 struct Adreno {
     model: model::Model,
+    drop_in: bool,
 }
 
 impl Isa for Adreno {
@@ -65,7 +73,8 @@ impl Isa for Adreno {
     }
 
     fn open(&self, input: &Input, exact: bool) -> Result<(Program, Box<dyn Backend + '_>)> {
-        let (program, imported) = import::import(input, exact)?;
+        let kept = self.drop_in.then(|| Kept::hash(&input.kept).and_then(|_| Kept::of(input))).transpose()?;
+        let (program, imported) = import::import(input, kept, exact)?;
         Ok((program, Box::new(shader::Shader::new(&self.model, imported)?)))
     }
 

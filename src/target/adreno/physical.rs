@@ -5,21 +5,22 @@ use smallvec::SmallVec;
 use super::consts::{self, Layout, Token};
 use super::finish::flow::Program;
 use super::finish::{Surroundings, finish};
+use super::footprint;
 use super::isa::{self, File, Flags, Form, Instr, Operand, Type, field, reg};
 use super::names::{self, Details, Pseudo, class, mods};
 use super::prepare;
 use super::shader::Shader;
 use super::stats::{self, Stats};
 use crate::ir::{BlockId, Exit, Opcode, Region, Skeleton};
-use crate::launch::adreno::{Dispatch, Launch, MAX_BRANCH_STACK, MAX_CONST_LENGTH, Output, Register};
+use crate::launch::adreno::{DATA_ALIGNMENT, Dispatch, Launch, MAX_BRANCH_STACK, Output, Register};
 use crate::mir::{Function, Inst, Reg, Role, Source};
-use crate::target::Compiled;
+use crate::target::{Backend, Compiled};
 use crate::{Error, Result};
 
 /// Private memory is given to a lane in multiples of this many bytes.
 const PRIVATE_ALIGNMENT: u32 = 512;
-/// Constant data starts at a multiple of this many bytes, and a binary ends at one.
-const DATA_ALIGNMENT: (usize, usize) = (64, 128);
+/// A binary ends at a multiple of this many bytes.
+const BINARY_ALIGNMENT: usize = 128;
 /// The smallest const file of a vertex shader, in vec4.
 const LEAST_VERTEX_CONSTS: u32 = 8;
 /// Idle cycles that the hardware needs after the second side of a predicated branch starts, and after it ends.
@@ -336,7 +337,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Writes the preamble, if there is anything for it to do. Returns whether it can run early.
+    /// Writes the preamble, if it has anything to do or is launched anyway. Returns whether it can run early.
     fn preamble(&mut self) -> bool {
         let source = &self.shader.source;
         let inputs: Vec<u32> = source.interface.inputs.iter().map(|input| input.register.number.into()).collect();
@@ -349,10 +350,14 @@ impl Writer<'_> {
             .for_each(|instr| self.push_with_a1(instr));
         self.function.blocks[BlockId::PREAMBLE].iter().for_each(|inst| self.instruction(inst));
         let mut body = std::mem::take(&mut self.blocks[0]);
-        if body.is_empty() {
+        if body.is_empty() && !source.must_run_early() {
             return false;
         }
         let early = !body.iter().flat_map(|instr| instr.reads().chain(instr.writes())).any(Operand::is_gpr);
+        // An early preamble runs even for a draw with no lanes. Only Mesa's choice shows that its loads are safe then.
+        let loads =
+            body.iter().any(|instr| matches!(instr.op.category(), 5 | 6) && !instr.is("stc") && !instr.is("stsc"));
+        let early = early && source.kept.as_ref().is_none_or(|kept| kept.early_preamble || !loads);
         for instr in body.iter_mut().filter(|_| early) {
             instr.flags |= Flags::UNIFORM.when(instr.dst.is_some_and(|dst| dst.is(reg::A1)));
             instr.fields |= field::TYPED.put(instr.is("ldc").into());
@@ -382,14 +387,15 @@ fn outputs(shader: &Shader, code: &[Instr]) -> Vec<Output> {
         let aliased = own.fold(0, |mask, alias| mask | 1 << (alias.value % 4));
         let vector = (output.defined & !aliased != 0).then(|| vectors.next()).flatten();
         let register = Register { number: vector.map_or(0, |vector| vector.value as u8), half: output.half };
-        Output { slot: output.slot.clone(), register, mask: output.mask, aliased }
+        output.kept.clone().unwrap_or(Output { slot: output.slot.clone(), register, mask: output.mask, aliased })
     };
     shader.source.outputs.iter().map(place).collect()
 }
 
 /// The text of a program, with the headers that carry its launch state to Mesa's assembler.
-fn assembly(code: &[Instr], launch: &Launch) -> String {
-    let mut text = format!("@constlen {}\n@branchstack {}\n", launch.const_length, launch.branch_stack);
+fn assembly(code: &[Instr], launch: &Launch, keeps_consts: bool) -> String {
+    let mut text = if keeps_consts { String::new() } else { format!("@constlen {}\n", launch.const_length) };
+    text += &format!("@branchstack {}\n", launch.branch_stack);
     text +=
         &format!("@pvtmem {}\n{}", launch.private_memory, if launch.early_preamble { "@earlypreamble\n" } else { "" });
     for Output { slot, register, mask, aliased } in &launch.outputs {
@@ -402,14 +408,17 @@ fn assembly(code: &[Instr], launch: &Launch) -> String {
 pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function, sweeps: u32) -> Result<Compiled> {
     let (source, layout) = (&shader.source, shader.layout(function));
     let (dispatch, blocks) = (source.interface.dispatch, vec![Vec::new()]);
-    let const_length = layout.length.max(if dispatch == Dispatch::Vertex { LEAST_VERTEX_CONSTS } else { 0 });
-    if const_length > MAX_CONST_LENGTH {
-        return Err(Error::new(format!(
-            "the shader needs {const_length} vec4 of consts, and there are {MAX_CONST_LENGTH}"
-        )));
+    let (is_drop_in, most_consts) = (source.kept.is_some(), shader.most_consts());
+    let least_consts = if is_drop_in { most_consts } else { LEAST_VERTEX_CONSTS };
+    let const_length = layout.length.max(if dispatch == Dispatch::Vertex { least_consts } else { 0 });
+    if const_length > most_consts {
+        return Err(Error::new(format!("the shader needs {const_length} vec4 of consts, and there are {most_consts}")));
     }
     let mut writer = Writer { shader, skeleton, function, layout, blocks, labels: Vec::new(), a1: None, spilled: 0 };
     let early_preamble = writer.preamble();
+    if source.must_run_early() && !early_preamble {
+        return Err(Error::new("Mesa's preamble runs early, and this one needs a general register"));
+    }
     let (main, end) = (writer.blocks.len() - 1, writer.label());
     writer.regions(&skeleton.body, None, end);
     if writer.spilled > 0 {
@@ -429,34 +438,43 @@ pub fn compile(shader: &Shader, skeleton: &Skeleton, function: &Function, sweeps
     let used = stats::registers(&blocks.concat(), &source.interface).max(source.arrays.end.div_ceil(4));
     let is_free = |&more: &u32| weights.registers == 0.0 && dispatch.occupancy(more) == dispatch.occupancy(used);
     let registers = (used..=shader.most_registers).take_while(is_free).last().unwrap_or(used);
-    let may_alias = shader.model.features.alias_tex;
-    let surroundings = Surroundings { dispatch, has_helpers, prefetched, weights, sweeps, registers, may_alias };
+    let units = shader.place.filter(|_| !shader.is_last_resort(function)).unwrap_or(8 * registers as u16);
+    let (may_alias, pins_outputs) = (shader.model.features.alias_tex, is_drop_in);
+    let surroundings =
+        Surroundings { dispatch, has_helpers, prefetched, weights, sweeps, units, may_alias, pins_outputs };
     let finished = finish(Program { blocks, main }, &surroundings);
     if finished.branch_stack > MAX_BRANCH_STACK {
         return Err(Error::new("divergent branches nest too deeply for the branch stack"));
     }
-    let code = finished.code;
+    let mut code = finished.code;
+    let outputs = outputs(shader, &code);
+    let registers =
+        stats::registers(&code, &source.interface).max(source.arrays.end.div_ceil(4)).max(source.fixed_registers());
+    if is_drop_in {
+        footprint::declare(&mut code, &source.interface, registers);
+    }
     let mut binary = isa::to_bytes(&code)?;
     binary.resize(8 * stats::padded_length(code.len()), 0);
-    let data_offset = (!source.constant_data.is_empty()).then(|| binary.len().next_multiple_of(DATA_ALIGNMENT.0));
+    let data_offset =
+        (!source.constant_data.is_empty()).then(|| binary.len().next_multiple_of(DATA_ALIGNMENT as usize));
     if let Some(offset) = data_offset {
         binary.resize(offset, 0);
         binary.extend(&source.constant_data);
     }
-    binary.resize(binary.len().next_multiple_of(DATA_ALIGNMENT.1), 0);
-    let registers = stats::registers(&code, &source.interface)
-        .max(source.arrays.end.div_ceil(4) * u32::from(!source.arrays.is_empty()));
+    binary.resize(binary.len().next_multiple_of(BINARY_ALIGNMENT), 0);
     let launch = Launch {
         interface: source.interface.clone(),
-        outputs: outputs(shader, &code),
+        outputs,
         const_length,
         early_preamble,
+        helpers_end_early: false,
         branch_stack: finished.branch_stack,
         private_memory: (source.private_memory.next_multiple_of(4) + spilled).next_multiple_of(PRIVATE_ALIGNMENT),
         registers,
         wave_size: dispatch.wave_size(&code, registers),
         constant_data_offset: data_offset.map(|offset| offset as u32),
     };
-    let (assembly, figures) = (assembly(&code, &launch), Stats::of_code(&code, &launch).figures());
+    let assembly = assembly(&code, &launch, is_drop_in && dispatch == Dispatch::Vertex);
+    let figures = Stats::of_code(&code, &launch).figures();
     Ok(Compiled { binary, assembly, figures, launch: crate::launch::Launch::Adreno(launch), extraction: None })
 }

@@ -23,6 +23,7 @@ fn form(inst: &Inst) -> Option<Form> {
 }
 
 /// Replaces the outputs by an `end` that reads them all at once, with one group for each slot that has a register.
+/// In a drop-in each component is a group, in the register that Mesa chose.
 fn gather_outputs(function: &mut Function, source: &Imported) {
     let mut slots = vec![[None; 4]; source.outputs.len()];
     let last = function.blocks.ids().next_back().unwrap_or(BlockId::ENTRY);
@@ -32,8 +33,17 @@ fn gather_outputs(function: &mut Function, source: &Imported) {
     }
     let mut end = Inst { op: named("end"), pin: Pin::Last, ..Inst::default() };
     for (components, output) in slots.iter().zip(&source.outputs) {
-        if let Some(top) = components.iter().rposition(Option::is_some) {
-            let class = if output.half { class::HALF } else { class::FULL };
+        let (class, size) = if output.half { (class::HALF, 1) } else { (class::FULL, 2) };
+        if let Some(kept) = &output.kept {
+            for (number, value) in (u16::from(kept.register.number)..).zip(components) {
+                // Mesa may give outputs with one value one register.
+                let fixed = Some(size * number);
+                if let Some(value) = value.filter(|_| end.groups.iter().all(|group| group.fixed != fixed)) {
+                    end.groups.push(Group { fixed, ..Group::operands(end.operands.len(), 1, class, 1) });
+                    end.operands.push(value.into());
+                }
+            }
+        } else if let Some(top) = components.iter().rposition(Option::is_some) {
             end.groups.push(Group::operands(end.operands.len(), top + 1, class, 1));
             end.operands.extend(components[..=top].iter().map(|source| source.unwrap_or(Source::Undef).into()));
         }

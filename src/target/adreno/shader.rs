@@ -10,7 +10,7 @@ use super::{alu, moves, physical, prepare};
 use crate::egraph::Class;
 use crate::ir::{BlockId, CallId, FormId, Opcode, Phi, Skeleton};
 use crate::launch::adreno::{BASE_WAVE_SIZE, Dispatch, MAX_CONST_LENGTH};
-use crate::mir::{ClassId, Function, Inst, Mods, Registers, Source};
+use crate::mir::{ClassId, FileId, Function, Inst, Mods, Reg, Registers, Source};
 use crate::schedule::{Hardware, Queue, Timing};
 use crate::select::{Emitter, Loc, Offer, Recipe, Selector, Shape, Sources, View, Wrapper};
 use crate::target::{Backend, Compiled};
@@ -27,6 +27,8 @@ pub struct Shader<'a> {
     pub source: Imported,
     /// The most vec4 registers that it may use.
     pub most_registers: u32,
+    /// In a drop-in for code that may work in place, the units of the register file that it should keep to.
+    pub place: Option<u16>,
     registers: Registers,
     queues: [Queue; 2],
 }
@@ -43,11 +45,17 @@ impl<'a> Shader<'a> {
         let most = (1..=reg::SHARED / 4).rfind(|&registers| dispatch.occupancy(registers) >= resident);
         let most = most.ok_or_else(|| Error::new("the workgroup is too large for a barrier"))?;
         let costs = |at: u32| model.objective.registers > 0.0 || dispatch.occupancy(at + 1) < dispatch.occupancy(at);
-        let steps: Vec<u32> = (1..=most).filter(|&at| at == most || costs(at)).collect();
+        let least = if source.kept.is_some() { source.fixed_registers().clamp(1, most) } else { 1 };
+        let steps: Vec<u32> = (least..=most).filter(|&at| at == most || costs(at)).collect();
         let queue = |wait, stall| Queue { in_order: false, wait, stall, run: 0.0 };
         let queues = [queue(model.waits.ss, model.waits.ss_cycle), queue(model.waits.sy, model.waits.sy_cycle)];
-        let registers = names::registers(most, &steps, source.arrays.clone());
-        Ok(Self { model, source, most_registers: most, registers, queues })
+        let mut registers = names::registers(most, &steps, source.arrays.clone());
+        let place = source.kept.as_ref().and_then(|kept| kept.place(&source.interface));
+        let place = place.map(|units| units.last().map_or(0, |&last| last as u16 + 1));
+        // Scheduling and allocation aim for it as for a level of occupancy.
+        let steps = &mut registers.files[FileId(0)].steps;
+        steps.splice(..0, place.filter(|&units| units < steps[0]));
+        Ok(Self { model, source, most_registers: most, place, registers, queues })
     }
 
     /// The most vec4 consts that it may use.
@@ -56,7 +64,13 @@ impl<'a> Shader<'a> {
         let compute = matches!(self.source.interface.dispatch, Dispatch::Compute { .. });
         let limit = if compute { limits.compute_consts } else { limits.graphics_consts };
         let captured = self.source.consts.captured_end.div_ceil(4);
-        (if captured > limit { captured + SPARE_CONSTS } else { limit }).min(MAX_CONST_LENGTH)
+        (if captured > limit { captured + SPARE_CONSTS } else { limit }).min(self.most_consts())
+    }
+
+    /// The most vec4 consts that it can be launched with.
+    pub fn most_consts(&self) -> u32 {
+        let kept = self.source.kept.as_ref().map(|kept| kept.most_consts(self.source.interface.dispatch));
+        kept.map_or(MAX_CONST_LENGTH, |most| most.min(MAX_CONST_LENGTH))
     }
 
     /// The layout of a function's consts, with gaps loaded only if there is room.
@@ -187,6 +201,14 @@ impl Backend for Shader<'_> {
 
     fn before_allocation(&self, _: &Skeleton, _: &mut Function) -> Result<()> {
         Ok(())
+    }
+
+    fn is_last_resort(&self, function: &Function) -> bool {
+        let strays = |of: Reg, place: u16| {
+            let class = &self.registers.classes[function.regs[of].class];
+            class.file == FileId(0) && function.unit(of) + u16::from(class.size) > place
+        };
+        self.place.is_some_and(|place| function.insts().flat_map(|inst| &inst.results).any(|&of| strays(of, place)))
     }
 
     fn finish(&self, skeleton: &Skeleton, function: &Function) -> Result<Compiled> {

@@ -116,7 +116,12 @@ pub fn registers(code: &[Instr], interface: &Interface) -> u32 {
         reads.chain(instr.writes().filter(|_| instr.op.form() != Form::Alias))
     });
     let used = inputs.chain(prefetches).chain(operands).filter(|operand| operand.is_gpr());
-    used.map(|operand| (operand.value + operand.span()).div_ceil(if operand.half { 8 } else { 4 })).max().unwrap_or(0)
+    used.map(reach).max().unwrap_or(0)
+}
+
+/// The vec4 registers up to the last that an operand touches.
+pub fn reach(operand: Operand) -> u32 {
+    (operand.value + operand.span()).div_ceil(if operand.half { 8 } else { 4 })
 }
 
 /// The most places at which lanes can be waiting at once, going by the branches that cross each instruction.

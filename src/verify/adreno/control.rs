@@ -27,6 +27,9 @@ impl Wave {
     /// Runs until the end or a barrier.
     pub fn run(&mut self, machine: &mut Machine) -> Result<Stop, Fault> {
         let program = machine.program;
+        if self.helpers_ended {
+            self.retire(self.helpers);
+        }
         loop {
             if self.running == 0 {
                 let Some((&first, _)) = self.parked.first_key_value() else { return Ok(Stop::End) };

@@ -50,6 +50,7 @@ impl Case<'_> {
             outputs: vec![Output { slot: SLOT.into(), register: Register::full(0), mask: 15, aliased }],
             const_length: 8,
             early_preamble: self.title.contains("[early]"),
+            helpers_end_early: false,
             branch_stack: 2,
             private_memory: 16,
             registers: 16,

@@ -120,7 +120,7 @@ impl Wave {
             parked: BTreeMap::new(),
             helpers: running & !world.live(index),
             retired: 0,
-            helpers_ended: false,
+            helpers_ended: launch.helpers_end_early,
             saved: None,
             steps: 0,
         };

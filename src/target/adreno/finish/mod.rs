@@ -31,10 +31,12 @@ pub struct Surroundings {
     pub weights: Objective,
     /// How many steps the search for a better order takes for each instruction.
     pub sweeps: u32,
-    /// The vec4 registers that it may use.
-    pub registers: u32,
+    /// The 16-bit units of the register file that it may use.
+    pub units: u16,
     /// Whether it may scatter the vectors of texture instructions.
     pub may_alias: bool,
+    /// Whether the outputs must stay in their registers.
+    pub pins_outputs: bool,
 }
 
 /// A program in its final order.

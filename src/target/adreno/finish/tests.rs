@@ -20,7 +20,7 @@ fn private(instr: Instr) -> Instr {
 
 fn finished(blocks: Vec<Vec<Instr>>, sweeps: u32) -> Vec<Instr> {
     let weights = Objective { instructions: 1.0, ss_stall: 0.1, sy_stall: 0.1, registers: 0.0 };
-    let surroundings = Surroundings { dispatch: Dispatch::Vertex, weights, sweeps, registers: 8, ..Default::default() };
+    let surroundings = Surroundings { dispatch: Dispatch::Vertex, weights, sweeps, units: 64, ..Default::default() };
     finish(Program { blocks, main: 0 }, &surroundings).code
 }
 

@@ -2,7 +2,7 @@
 
 use super::super::calls::{Arg, Operation, Template};
 use super::super::consts::Token;
-use super::super::isa::{Type, field};
+use super::super::isa::{Type, field, reg};
 use super::super::names::resource;
 use super::{EACH_LANE, Output, Reader, Site};
 use crate::ir::{BlockId, Builder, Call, Placement, Spread, Uniformity, ValueId, Values};
@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// The most workgroups along one axis of a dispatch.
 const MOST_WORKGROUPS: u32 = 65535;
+/// The most lanes in a workgroup.
+const MOST_INVOCATIONS: u32 = 1024;
 /// The hardware gives a fragment's position in this fraction of a pixel.
 const SUBPIXEL: f32 = 1.0 / 16.0;
 
@@ -46,6 +48,10 @@ impl Reader<'_> {
             _ if input.mask >> at & 1 == 0 => b.undefined(32),
             InputKind::WorkgroupId => {
                 self.given(input.register, at, Spread::Exactly(Uniformity::Wave), MOST_WORKGROUPS, b)
+            }
+            // Mesa's hash leaves the workgroup's size out, so an override may also run in workgroups of another.
+            InputKind::LocalInvocationId if self.found.kept.is_some() => {
+                self.given(input.register, at, EACH_LANE, MOST_INVOCATIONS - 1, b)
             }
             InputKind::LocalInvocationId => {
                 let size = self
@@ -125,12 +131,22 @@ impl Reader<'_> {
                 .strip_prefix("FRAG_RESULT_DATA")
                 .and_then(|number| number.parse().ok())
                 .filter(|&number| number < 8);
-            outputs.push(Output { slot, target, mask: 0, defined: 0, half });
+            let kept = self.found.kept.iter().flat_map(|kept| &kept.outputs).find(|kept| kept.slot == slot).cloned();
+            outputs.push(Output { slot, target, mask: 0, defined: 0, half, kept });
             self.outputs.push([None; 4]);
             outputs.len() - 1
         });
         if outputs[place].half != half {
             return Err(site.unsupported("two widths in one slot"));
+        }
+        if let Some(kept) = outputs[place].kept.as_ref().filter(|kept| mask << first & !u32::from(kept.aliased) != 0) {
+            let last = u32::from(kept.register.number) + (mask << first).ilog2();
+            if kept.register.half != half || last >= reg::SHARED {
+                return Err(Error::new(format!(
+                    "Mesa's `outputs:` line has {}, which cannot hold this",
+                    kept.register
+                )));
+            }
         }
         outputs[place].mask |= (mask << first) as u8;
         for (at, value) in site.words(0, b)?.into_iter().enumerate().filter(|(at, _)| mask >> at & 1 != 0) {

@@ -18,7 +18,7 @@ use super::consts::Sources;
 use super::isa::Instr;
 use crate::capture::Input;
 use crate::ir::{self, Builder, Call, Placement, Program, Spread, Uniformity, ValueId, Values};
-use crate::launch::adreno::{self, Interface};
+use crate::launch::adreno::{self, Interface, Kept};
 use crate::nir::{self, Def, InstrKind, Intrinsic};
 use crate::ops::{Flags, FloatMode, Op};
 use crate::{Error, Map, Result};
@@ -39,6 +39,15 @@ pub struct Output {
     pub defined: u8,
     /// Whether they are 16 bits wide.
     pub half: bool,
+    /// In a drop-in, where it must be.
+    pub kept: Option<adreno::Output>,
+}
+
+impl Output {
+    /// Whether a component must be aliased, or must not be. Only a drop-in has no choice.
+    pub fn must_alias(&self, component: u32) -> Option<bool> {
+        self.kept.as_ref().map(|kept| kept.aliased >> component & 1 == 1)
+    }
 }
 
 /// What the back end keeps of the NIR.
@@ -46,6 +55,8 @@ pub struct Output {
 pub struct Imported {
     /// What stays as captured.
     pub interface: Interface,
+    /// In a drop-in, what Mesa chose.
+    pub kept: Option<Kept>,
     /// What each call does, by its payload.
     pub operations: Vec<Operation>,
     /// The output slots.
@@ -68,11 +79,26 @@ pub struct Imported {
     pub has_helpers: bool,
 }
 
+impl Imported {
+    /// The vec4 registers that the launch state names: those of the inputs, and of a drop-in's outputs.
+    pub fn fixed_registers(&self) -> u32 {
+        let outputs = self.kept.iter().flat_map(|kept| &kept.outputs);
+        let outputs = outputs.flat_map(|output| output.register.masked_units(output.mask & !output.aliased));
+        outputs.chain(self.interface.given_units()).max().map_or(0, |last| last / 8 + 1)
+    }
+
+    /// Whether the preamble will run early, whatever it holds.
+    pub fn must_run_early(&self) -> bool {
+        self.kept.as_ref().is_some_and(|kept| kept.early_preamble)
+    }
+}
+
 /// Reads a shader.
-pub fn import(input: &Input, exact: bool) -> Result<(Program, Imported)> {
+pub fn import(input: &Input, kept: Option<Kept>, exact: bool) -> Result<(Program, Imported)> {
     let shader = &input.shader;
     let found = Imported {
         interface: Interface::of(input)?,
+        kept,
         private_memory: shader.scratch_size,
         constant_data: shader.constant_data.clone(),
         float_mode: shader.float_mode,
@@ -232,7 +258,9 @@ impl Reader<'_> {
     /// How to treat a read of something that the shader never changes. It may run ahead of the draw if its operands
     /// can, and if it is `harmless` there or every lane runs it anyway.
     fn unchanging(&self, def: Def, args: &[ValueId], harmless: bool, b: &Builder) -> (Spread, Placement) {
-        let everywhere = harmless || b.block() == ir::BlockId::ENTRY;
+        // An early preamble runs even if no lane does, so a drop-in adds only harmless reads to Mesa's.
+        let may_add = !self.found.must_run_early() || self.in_preamble();
+        let everywhere = harmless || may_add && b.block() == ir::BlockId::ENTRY;
         if everywhere && args.iter().all(|&arg| b.uniformity(arg) == Uniformity::Draw) {
             (Spread::AtLeast(Uniformity::Draw), Placement::Floating)
         } else {
@@ -298,7 +326,11 @@ impl ir::Import for Reader<'_> {
     fn end(&mut self, b: &mut Builder) -> Result<()> {
         for (slot, components) in (0..).zip(std::mem::take(&mut self.outputs)) {
             for (component, value) in (0..).zip(components) {
-                let Some(value) = value.filter(|&value| !b.is_undefined(value)) else { continue };
+                // The hardware looks up an aliased component even if its value does not matter.
+                let output = &self.found.outputs[slot as usize];
+                let filler = (output.must_alias(component) == Some(true)).then_some(if output.half { 16 } else { 32 });
+                let value = value.filter(|&value| !b.is_undefined(value));
+                let Some(value) = value.or_else(|| filler.map(|bits| b.constant(bits, 0))) else { continue };
                 self.found.outputs[slot as usize].defined |= 1 << component;
                 b.call(
                     self.describe("output", Operation::Output { slot, component }, &[], EACH_LANE, Placement::Effect),

@@ -3,7 +3,6 @@
 use super::super::calls::{Arg, Operation, Template};
 use super::super::isa::{Flags, Type, reg};
 use super::super::names::{Details, Pseudo, resource};
-use super::super::stats;
 use super::memory::local_access;
 use super::{EACH_LANE, Reader, Site, narrowed, spread, widened};
 use crate::ir::{Builder, Placement, ValueId, Values};
@@ -49,7 +48,7 @@ impl Reader<'_> {
         let storage = if !indexed {
             Storage::Variables
         } else if found.arrays.len() as u32 + elements <= MOST_ARRAY_REGISTERS {
-            let first = found.arrays.end.max(4 * stats::registers(&[], &found.interface));
+            let first = found.arrays.end.max(4 * found.fixed_registers());
             found.arrays = if found.arrays.is_empty() { first } else { found.arrays.start }..first + elements;
             if found.arrays.end > reg::SHARED - 4 {
                 return Err(Error::new("the inputs and the arrays do not fit the register file"));

@@ -171,6 +171,8 @@ impl Flags {
     pub const HALF: Self = Self(1 << 13);
     /// Not encoded: the load or store is of a spill slot, which its offset alone names.
     pub const SPILL: Self = Self(1 << 14);
+    /// Not encoded: the text spells out the registers that it writes, as `(xyz)`.
+    pub const MASK: Self = Self(1 << 15);
 
     /// Whether any of `flags` is set.
     pub fn has(self, flags: Self) -> bool {

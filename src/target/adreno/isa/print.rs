@@ -92,6 +92,13 @@ impl Instr {
         }
     }
 
+    /// The destination, after its write mask if it has one or is to show one.
+    fn destination_text(&self) -> String {
+        let dst = self.writes().next().unwrap_or(Operand::full(reg::NONE));
+        let mask: String = (0..4).filter(|part| dst.mask >> part & 1 != 0).map(component).collect();
+        if self.op.category() == 5 || self.flags.has(Flags::MASK) { format!("({mask}){dst}") } else { dst.to_string() }
+    }
+
     fn source_text(&self, src: Operand) -> String {
         let modifier = [["", "(neg)"], ["(abs)", "(absneg)"]][usize::from(src.abs)][usize::from(src.neg)];
         let is_float = src.file == File::Imm && self.op.row().domain == Domain::Float;
@@ -103,7 +110,8 @@ impl Instr {
     }
 
     fn alu_text(&self) -> String {
-        let (name, dst) = (self.op.name(), self.dst.unwrap_or(Operand::full(reg::NONE)));
+        let (name, dst, writes) =
+            (self.op.name(), self.destination_text(), |to| self.dst.is_some_and(|dst| dst.is(to)));
         let srcs: Vec<_> = self.named_srcs().iter().map(|&src| self.source_text(src)).collect();
         let uniform = self.flags.has(Flags::UNIFORM);
         let round = match self.op.form() {
@@ -112,8 +120,8 @@ impl Instr {
         };
         let (sat, ei) = (when(self.flags.has(Flags::SAT), "(sat)"), when(self.flags.has(Flags::EI), "(ei)"));
         match self.op.form() {
-            Form::Move(..) if dst.is(reg::A1) => format!("mova1{} a1.x, {}", when(uniform, ".u"), srcs[0]),
-            Form::Move(Type::S16, Type::S16) if dst.is(reg::A0) => format!("mova a0.x, {}", srcs[0]),
+            Form::Move(..) if writes(reg::A1) => format!("mova1{} a1.x, {}", when(uniform, ".u"), srcs[0]),
+            Form::Move(Type::S16, Type::S16) if writes(reg::A0) => format!("mova a0.x, {}", srcs[0]),
             Form::Swap(_) => format!("{name} {dst}, {}, {}, {}", srcs[2], srcs[0], srcs[1]),
             Form::Mask => format!("{name}.w{} {dst}", 32 * (u32::from(self.repeat) + 1)),
             _ => format!("{name} {round}{sat}{ei}{}{dst}, {}", when(uniform, "u"), srcs.join(", ")),
@@ -121,7 +129,6 @@ impl Instr {
     }
 
     fn texture_text(&self) -> String {
-        let dst = self.dst.unwrap_or(Operand::full(reg::NONE));
         let mut name = self.op.name().to_owned();
         let mut srcs: Vec<_> = self.named_srcs().iter().map(Operand::to_string).collect();
         if let Form::Texture(_, sampler, texture) = self.op.form() {
@@ -157,12 +164,11 @@ impl Instr {
         }
         let ty =
             if self.op.name().ends_with("pp.1") { String::new() } else { format!("({})", self.data_type().name()) };
-        let mask: String = (0..4).filter(|part| dst.mask >> part & 1 != 0).map(component).collect();
-        format!("{name} {ty}({mask}){dst}, {}", srcs.join(", "))
+        format!("{name} {ty}{}, {}", self.destination_text(), srcs.join(", "))
     }
 
     fn memory_text(&self) -> String {
-        let (name, form, dst) = (self.op.name(), self.op.form(), self.dst.unwrap_or(Operand::full(reg::NONE)));
+        let (name, form, dst) = (self.op.name(), self.op.form(), self.destination_text());
         let src = |index: usize| self.srcs[index];
         let offset = |field: Field| signed(field.get_signed(self.fields));
         let wide = matches!(form, Form::Atomic(_) | Form::ImageAtomic) && self.data_type() == Type::U8;

@@ -61,7 +61,7 @@ struct Step {
 pub fn anneal(sequence: Sequence, surroundings: &Surroundings) -> Sequence {
     let count = sequence.order.len();
     let mut annealer = Annealer {
-        registers: Registers::new(&sequence, surroundings.registers),
+        registers: Registers::new(&sequence, surroundings.units),
         places: (0..count as u32).collect(),
         blocks: sequence.nodes.iter().map(|node| node.home).collect(),
         trace: vec![Default::default(); count],

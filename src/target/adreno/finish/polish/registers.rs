@@ -55,13 +55,13 @@ impl Sequence {
 }
 
 impl Registers {
-    /// The file of a sequence that is still in its first order, with so many vec4 registers to give out.
-    pub fn new(sequence: &Sequence, registers: u32) -> Self {
+    /// The file of a sequence that is still in its first order, with so many units to give out.
+    pub fn new(sequence: &Sequence, limit: u16) -> Self {
         let mut tenants = vec![Vec::new(); UNIT_COUNT];
         for (id, value) in sequence.values.entries() {
             tenants[value.units()].iter_mut().for_each(|tenants| tenants.push(id));
         }
-        Self { tenants, limit: 8 * registers as u16, arrays: sequence.arrays }
+        Self { tenants, limit, arrays: sequence.arrays }
     }
 
     /// Whether a value of this size may be given the register at `unit`.

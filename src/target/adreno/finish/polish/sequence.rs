@@ -81,7 +81,7 @@ fn takes_any_register(instr: &Instr, surroundings: &Surroundings) -> bool {
         Form::Texture(..) if instr.is("samgq") || instr.op.name().ends_with("pp.1") => false,
         Form::Texture(..) if !instr.srcs.iter().any(|src| src.joined) => true,
         Form::Texture(..) => surroundings.may_alias && instr.srcs.len() < super::super::alias::TABLE_SIZE,
-        Form::Flow => instr.is("end"),
+        Form::Flow => instr.is("end") && !surroundings.pins_outputs,
         _ => false,
     }
 }
