@@ -2,13 +2,11 @@
 
 use super::budgets::Budgets;
 use super::{Compiler, Opened};
-use crate::egraph::{Class, Graph};
-use crate::refactor::{Refactoring, refactor};
+use crate::egraph::Graph;
+use crate::refactor::{Hint, Refactoring, refactor};
 use crate::rules::{Budget, Context, REFACTOR, RuleSet, Usage, Watch};
 
-/// How many readers some classes have in one promising program.
-pub(super) type Hint = Vec<(Class, u32)>;
-
+/// What grows the graph of one level of search.
 pub(super) struct Grower<'a> {
     pub compiler: &'a Compiler,
     pub opened: &'a Opened<'a>,
@@ -42,8 +40,7 @@ impl Grower<'_> {
     fn saturate(&mut self, graph: &mut Graph, rules: &RuleSet, budget: Budget) {
         let has = |name: &str| self.compiler.has(self.opened, name);
         let readers = graph.readers(&self.opened.0);
-        let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
-        rules.saturate_under(graph, &Context { has: &has, single_use: &single_use }, budget, self.watch);
+        rules.saturate(graph, &Context { has: &has, readers: &readers }, budget, self.watch);
     }
 
     fn refactor(&mut self, graph: &mut Graph) -> Vec<Hint> {

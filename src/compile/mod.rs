@@ -22,6 +22,7 @@ use crate::cost::{CostModel, Weights};
 use crate::egraph::Graph;
 use crate::flatten::flatten;
 use crate::ir::Program;
+use crate::refactor::Hint;
 use crate::rules::{Names, Rules, Vocabulary, Watch};
 pub use crate::select::Extraction;
 use crate::select::View;
@@ -165,7 +166,7 @@ impl Compiler {
         Ok((graph, selected))
     }
 
-    fn grow(&self, opened: &Opened, stage: Stage, graph: Graph, watch: &mut Watch) -> (Graph, Vec<grow::Hint>) {
+    fn grow(&self, opened: &Opened, stage: Stage, graph: Graph, watch: &mut Watch) -> (Graph, Vec<Hint>) {
         let (budgets, search) = self.searcher(opened, stage);
         watch.without.extend(&self.without);
         grow::Grower { compiler: self, opened, budgets, seed: search.seed, watch }.grow(graph)

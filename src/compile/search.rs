@@ -2,11 +2,11 @@
 
 use super::Compiler;
 use super::budgets::Budgets;
-use super::grow::Hint;
 use crate::egraph::Class;
 use crate::extract::{self, Annealing, Certified, Solution};
 use crate::ir::Program;
 use crate::mir::Function;
+use crate::refactor::Hint;
 use crate::select::{self, Choices, Extraction, MOST_LOCATIONS, Placing, Pricing, View};
 use crate::target::Backend;
 use crate::{Error, Map, Result};

@@ -227,13 +227,19 @@ impl Graph {
         self.values[value].is_some()
     }
 
+    /// Each live value with its class, in the program's order.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = (ValueId, Class)> {
+        self.values.entries().filter_map(|(id, class)| Some((id, self.find((*class)?))))
+    }
+
+    /// The first live value of each class that has one.
+    pub fn first_values(&self) -> Map<Class, ValueId> {
+        self.values().rev().map(|(id, class)| (class, id)).collect()
+    }
+
     /// How often a program reads each class.
     pub fn readers(&self, program: &Program) -> Map<Class, u32> {
-        let operands = program
-            .values
-            .entries()
-            .filter(|(id, _)| self.is_live(*id))
-            .flat_map(|(_, value)| value.args.iter().copied());
+        let operands = self.values().flat_map(|(id, _)| program.values[id].args.iter().copied());
         let mut readers = Map::default();
         let count = |class| *readers.entry(self.find(class)).or_default() += 1;
         match &self.reads {

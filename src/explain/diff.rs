@@ -179,9 +179,8 @@ impl Diff {
         let unmatched = [sides[0].unmatched(&sides[1]), sides[1].unmatched(&sides[0])];
         let is_shared = |key: &Key| sides.iter().all(|side| side.computed.contains_key(key));
         // What only lowering has made is no value of the program, so a change to it is one to its readers.
-        let live = trace.program.values.ids().filter(|&id| trace.before.graph.is_live(id));
-        let values: Set<Class> = live.map(|id| trace.before.graph.class_of(id)).collect();
-        let is_value = |&item: &Item| values.contains(&trace.before.choices.needs[item].class());
+        let values = trace.before.graph.first_values();
+        let is_value = |&item: &Item| values.contains_key(&trace.before.choices.needs[item].class());
         let is_border = |key: &Key| is_shared(key) && sides[0].computed[key].iter().any(is_value);
         let reads = |at: usize| {
             let side = &sides[at];

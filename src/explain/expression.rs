@@ -10,7 +10,7 @@ const DEPTHS: (u8, u8) = (2, 4);
 
 /// A constant as its reader takes it. One that is not told goes by whether it would be an everyday float.
 fn literal(bits: u8, value: u32, kind: Option<ops::Kind>) -> String {
-    let signed = (value << (32 - bits)) as i32 >> (32 - bits);
+    let signed = ops::sign_extend(value.into(), bits);
     let everyday = |float: &f32| (1e-6..1e6).contains(&float.abs()) && bits == 32;
     let float = float_value(bits, value).filter(|float| kind.map_or(everyday(float), |kind| kind == ops::Kind::Float));
     match float {
@@ -54,8 +54,7 @@ impl Explainer<'_> {
 
     /// Names the terms that the NIR has, for [`Self::step`].
     pub(super) fn by_nir(&self, proofs: &Proofs) -> impl FnMut(Term, bool) -> Option<String> + use<> {
-        let values =
-            self.trace.program.values.ids().rev().filter(|&id| self.graph.is_live(id) && self.names.is_plain(id));
+        let values = self.graph.values().rev().map(|(id, _)| id).filter(|&id| self.names.is_plain(id));
         let names: Map<Term, String> =
             values.filter_map(|id| Some((proofs.original(id), self.names.value(id)?.into()))).collect();
         // A variable may stand for another term of a value's class.

@@ -223,8 +223,7 @@ impl Explainer<'_> {
     fn missed(&self, source: &Source, wanted: &dyn Fn(&Class) -> bool, places: &mut Vec<Place>) {
         let (graph, rules) = (self.graph, self.compiler.rules());
         let readers = graph.readers(&self.trace.program);
-        let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
-        let context = Context { has: &|name| self.trace.switches.contains(name), single_use: &single_use };
+        let context = Context { has: &|name| self.trace.switches.contains(name), readers: &readers };
         let set = if source.lowers { &rules.lowering } else { &rules.algebraic };
         let directions = set.rules().iter().filter(|rule: &&Rule| rule.name.as_str() == source.name);
         let mut nearest: BTreeMap<Class, (Obstacle, usize, &Node)> = BTreeMap::new();

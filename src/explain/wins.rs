@@ -74,8 +74,7 @@ impl<'a> Explainer<'a> {
     pub(super) fn evidence(&self) -> Evidence<'a> {
         let (before, after) = (&self.trace.before, &self.trace.after);
         let (diff, mut proofs) = (Diff::new(self.trace), Proofs::new(self.graph));
-        let live = self.trace.program.values.ids().rev().filter(|&id| before.graph.is_live(id));
-        let values: Map<Class, ValueId> = live.map(|id| (before.graph.class_of(id), id)).collect();
+        let values = before.graph.first_values();
         let value = |item: Item| values.get(&before.choices.needs[item].class()).copied();
 
         let mut terms = Terms { kept: after, borders: &diff.borders, proofs: &mut proofs, known: Map::default() };

@@ -27,6 +27,11 @@ const SWEEPS_PER_REFRESH: u32 = 4;
 /// The most readers that a compound move rewires.
 const MOST_READERS: usize = 48;
 
+/// The share of its first temperature that a run has when it is so far along, from 0 to 1. The last fifth only descends.
+pub fn heat(progress: f64) -> f64 {
+    (1.0 - 1.25 * progress).max(0.0)
+}
+
 /// A solution that costs no more than `start`.
 pub fn anneal(problem: &Problem, start: &Solution, settings: Annealing) -> Solution {
     anneal_within(problem, start, settings, &mut Work::new(u64::MAX))
@@ -42,9 +47,7 @@ pub(super) fn anneal_within(problem: &Problem, start: &Solution, settings: Annea
             break;
         }
         let progress = (f64::from(sweep + 1) / f64::from(settings.sweeps)).max(1.0 - work.left() as f64 / budget);
-        // The last fifth only descends.
-        let heat = (1.0 - 1.25 * progress).max(0.0);
-        annealer.temperature = settings.temperature * heat;
+        annealer.temperature = settings.temperature * heat(progress);
         if sweep % SWEEPS_PER_REFRESH == 0 {
             annealer.selection.refresh_estimates();
             work.spend(4 * problem.size());

@@ -20,7 +20,7 @@ mod tests;
 mod window;
 mod work;
 
-pub use anneal::{Annealing, anneal};
+pub use anneal::{Annealing, anneal, heat};
 pub use estimate::greedy;
 pub use exact::{Certified, solve};
 pub use problem::{Choice, Item, Problem, ProblemBuilder, Solution};

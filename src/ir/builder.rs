@@ -165,8 +165,7 @@ impl Builder {
 
     /// An operation as it is given, unless its operands are all constant.
     pub(crate) fn unchanged(&mut self, op: Op, flags: Flags, args: &[ValueId]) -> ValueId {
-        let unsized_operand = op.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none());
-        let bits = op.output().width(unsized_operand.map_or(32, |(_, &arg)| self.bits(arg)));
+        let bits = op.output().width(op.unsized_operand(args).map_or(32, |&arg| self.bits(arg)));
         let constant = |&arg| Some((self.bits(arg), self.constant_of(arg)? as u32));
         match args.iter().map(constant).collect::<Option<Vec<_>>>().filter(|all| is_foldable(op, flags, bits, all)) {
             Some(constants) => self.constant(bits, fold(op, bits, &constants).into()),

@@ -27,9 +27,8 @@ pub fn is_foldable(op: Op, flags: Flags, bits: u8, args: &[(u8, u32)]) -> bool {
 }
 
 fn fold_in(mode: FloatMode, op: Op, bits: u8, args: &[(u8, u32)]) -> u32 {
-    let unsized_operand = op.inputs().iter().zip(args).find(|(input, _)| input.bits.is_none());
     let values: SmallVec<[u64; 4]> = args.iter().map(|arg| u64::from(arg.1)).collect();
-    op.eval_in(mode, unsized_operand.map_or(bits, |(_, arg)| arg.0), &values) as u32 & mask(bits)
+    op.eval_in(mode, op.unsized_operand(args).map_or(bits, |arg| arg.0), &values) as u32 & mask(bits)
 }
 
 /// A constant read as a float, if its width is that of one.

@@ -90,6 +90,11 @@ impl Op {
         self.types().any(|ty| ty.bits.is_none())
     }
 
+    /// The first of some operands whose type is unsized, which has the width of all such.
+    pub fn unsized_operand<T>(self, args: &[T]) -> Option<&T> {
+        self.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none()).map(|(_, arg)| arg)
+    }
+
     /// Whether the unsized types may be `bits` wide.
     pub fn has_width(self, bits: u8) -> bool {
         self.types().all(|ty| ty.kind.has_width(ty.width(bits)))

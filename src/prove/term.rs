@@ -125,8 +125,7 @@ impl Terms {
 
     /// An operation. What is plain from its operands is worked out, so that most lowering rules have equal sides.
     pub fn apply(&mut self, op: Op, args: &[TermId]) -> TermId {
-        let unsized_operand = op.inputs().iter().zip(args).find(|(ty, _)| ty.bits.is_none());
-        let size = unsized_operand.map_or(32, |(_, &arg)| self.bits(arg));
+        let size = op.unsized_operand(args).map_or(32, |&arg| self.bits(arg));
         let bits = op.output().width(size);
         let values: Option<Vec<u64>> = args.iter().map(|&arg| self.value(arg)).collect();
         if let Some(values) = values.filter(|values| !op.is_float() && op.is_defined(size, values)) {

@@ -5,6 +5,7 @@ use super::guard::Trace;
 use super::import::Original;
 use super::net::{Cell, Formula, Net};
 use super::polynomial::Expansion;
+use crate::extract::heat;
 use crate::index::Table;
 
 /// The first temperature, in instructions.
@@ -36,8 +37,7 @@ pub(super) fn anneal<'n>(original: &Original<'n>, sweeps: u32, seed: u64) -> Net
         searches: 0,
     };
     for sweep in 0..sweeps {
-        // The last fifth only descends.
-        let temperature = TEMPERATURE * (1.0 - 1.25 * f64::from(sweep) / f64::from(sweeps)).max(0.0);
+        let temperature = TEMPERATURE * heat(f64::from(sweep) / f64::from(sweeps));
         for cell in run.net.cells.ids() {
             let info = &run.net.cells[cell];
             if info.readers > 0 && !info.formula.operands().is_empty() {

@@ -47,13 +47,13 @@ impl Draft {
         let solution = extract::anneal(&problem, &start, Annealing { sweeps: SWEEPS, temperature: 0.0, seed: 0 });
         let node = |item: Item| solution.choices[item].map(|choice| (nodes[choice].0, nodes[choice].1.clone()));
         let nodes: Vec<_> = solution.in_order(&problem).into_iter().filter_map(node).collect();
-        Some(Self { lives: lives(graph, program, &nodes), nodes, roots })
+        Some(Self { lives: lives(graph, &nodes), nodes, roots })
     }
 }
 
 /// A class that the input program lacks is made as soon as its operands are.
-fn lives(graph: &Graph, program: &Program, nodes: &[(Class, Node)]) -> Map<Class, Life> {
-    let values = program.values.ids().filter(|&id| graph.is_live(id)).map(|id| graph.class_of(id));
+fn lives(graph: &Graph, nodes: &[(Class, Node)]) -> Map<Class, Life> {
+    let values = graph.values().map(|(_, class)| class);
     let mut places: Map<Class, u32> = Map::default();
     (0..).zip(values).for_each(|(place, class)| _ = places.entry(class).or_insert(place));
     let mut lives: Map<Class, Life> = Map::default();

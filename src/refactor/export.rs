@@ -3,6 +3,7 @@
 //! A change deep in a network shifts errors above it, so each float is checked once more as it finally stands, also on
 //! samples that the search never saw. A formula that fails is not made equal to anything.
 
+use super::Hint;
 use super::guard::Trace;
 use super::import::Original;
 use super::net::{Cell, Formula, Net, Ring, Signed};
@@ -47,11 +48,11 @@ impl<'a, 'n> Exporter<'a, 'n> {
     }
 
     /// Adds a network, and returns how many readers it gives each of its classes.
-    pub fn add(&mut self, net: &Net) -> Vec<(Class, u32)> {
+    pub fn add(&mut self, net: &Net) -> Hint {
         let mut held = Table::<Cell, Option<Held>>::filled(net.cells.len(), None);
         let mut traces = [(); 2].map(|()| Table::<Cell, Option<Box<Trace>>>::filled(net.cells.len(), None));
         let drafted = self.original.net.cells.iter().filter(|info| !info.formula.operands().is_empty());
-        let mut readers: Vec<(Class, u32)> = drafted.filter_map(|info| Some((info.class?, 0))).collect();
+        let mut readers: Hint = drafted.filter_map(|info| Some((info.class?, 0))).collect();
         for cell in net.live_in_order() {
             let info = &net.cells[cell];
             let first = |set: usize| self.original.traces[set].get(cell.0 as usize).and_then(Option::as_ref);

@@ -22,6 +22,10 @@ use crate::egraph::{Class, Graph};
 use crate::index::Table;
 use crate::ir::Program;
 
+/// How many readers one run gives the classes of its sums and products. From that, extraction can find its way back to
+/// the run.
+pub type Hint = Vec<(Class, u32)>;
+
 /// How much to refactor.
 #[derive(Clone, Copy, Debug)]
 pub struct Refactoring {
@@ -37,9 +41,8 @@ pub struct Refactoring {
     pub seed: u64,
 }
 
-/// Adds refactored arithmetic to a graph. For each run, best first, returns how many readers it gives the classes of
-/// its sums and products, from which extraction can find its way back to that run.
-pub fn refactor(graph: &mut Graph, program: &Program, settings: Refactoring) -> Vec<Vec<(Class, u32)>> {
+/// Adds refactored arithmetic to a graph, and returns the hint of each run, best first.
+pub fn refactor(graph: &mut Graph, program: &Program, settings: Refactoring) -> Vec<Hint> {
     let Some(draft) = draft::Draft::new(graph, program).filter(|_| settings.runs > 0) else { return Vec::new() };
     graph.note_draft(&draft.nodes);
     let original =

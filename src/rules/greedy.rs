@@ -35,11 +35,10 @@ impl RuleSet {
             let (mut readers, mut changed) = (Map::<Class, u32>::default(), false);
             graph = graph.rewritten(program, |copy, class, count| {
                 let node = copy.nodes(class)[0].clone();
-                let single_use = |class| readers.get(&class).is_none_or(|&count| count == 1);
                 let mut apply = |index: usize| {
                     watch.timed(&mut usages[index], |usage| {
                         let (mut first, size) = (None, copy.size());
-                        let context = Context { has, single_use: &single_use };
+                        let context = Context { has, readers: &readers };
                         self.search_at(copy, &context, index, &node, &mut |found| first = first.or(Some(found)));
                         usage.matches += u64::from(first.is_some());
                         let image = self.instantiate(copy, index, class, &first?).filter(|&image| image != class)?;

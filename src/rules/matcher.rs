@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::instance::Instance;
 use super::pattern::{Condition, Head, MOST_VARIABLES, Pattern, Property, Relation, Rule, Term};
+use crate::Map;
 use crate::egraph::{Class, Graph, Node};
 use crate::ir::{Uniformity, has_flags, mask};
 use crate::ops::Flags;
@@ -15,8 +16,15 @@ use crate::ops::Flags;
 pub struct Context<'a> {
     /// Whether a feature is on or a trait holds.
     pub has: &'a dyn Fn(&str) -> bool,
-    /// Whether the input program reads a class once.
-    pub single_use: &'a dyn Fn(Class) -> bool,
+    /// How often the input program reads each class that it has.
+    pub readers: &'a Map<Class, u32>,
+}
+
+impl Context<'_> {
+    /// A class that only rewriting has made counts as read once.
+    fn is_single_use(&self, class: Class) -> bool {
+        self.readers.get(&class).is_none_or(|&count| count == 1)
+    }
 }
 
 /// One place where a rule applies.
@@ -103,7 +111,7 @@ impl<'a> Matcher<'a> {
                 Term::Literal(literal) => facts.constant.is_some() && facts.constant == literal.at(facts.bits),
                 Term::Width(_) => false,
                 Term::Apply(..) => {
-                    so_far.shared = so_far.shared || !(self.context.single_use)(class);
+                    so_far.shared = so_far.shared || !self.context.is_single_use(class);
                     for node in self.graph.nodes(class) {
                         self.enter(pattern, node, todo, so_far, found);
                     }
@@ -142,7 +150,7 @@ impl<'a> Matcher<'a> {
                     Property::Number => !facts.float.nan,
                     Property::Finite => facts.float.is_finite(),
                     Property::Integral => facts.float.integral,
-                    Property::SingleUse => (self.context.single_use)(class),
+                    Property::SingleUse => self.context.is_single_use(class),
                 }
             }
             Condition::Relation(relation, a, b) => {

@@ -51,15 +51,10 @@ impl RuleSet {
         &self.rules
     }
 
-    /// Grows a graph, and returns whether it saturated.
-    pub fn saturate(&self, graph: &mut Graph, context: &Context, budget: Budget) -> bool {
-        self.saturate_under(graph, context, budget, &mut Watch::default())
-    }
-
-    /// The same without some rules, or with a tally.
-    pub fn saturate_under(&self, graph: &mut Graph, context: &Context, budget: Budget, watch: &mut Watch) -> bool {
+    /// Grows a graph with the rules that `watch` does not leave out.
+    pub fn saturate(&self, graph: &mut Graph, context: &Context, budget: Budget, watch: &mut Watch) {
         let (enabled, mut usages) = (self.enabled(&watch.without), vec![Usage::default(); self.rules.len()]);
-        let mut round = |_| {
+        for _ in 0..budget.rounds {
             let mut sites = Vec::new();
             for &class in graph.classes() {
                 for (at, node) in graph.nodes(class).iter().enumerate() {
@@ -85,11 +80,11 @@ impl RuleSet {
                 changed |= watch.timed(&mut usages[site.rule], |usage| self.apply(graph, site, usage));
             }
             graph.refresh();
-            (stopped || !changed).then_some(!stopped)
-        };
-        let saturated = (0..budget.rounds).find_map(&mut round).unwrap_or(false);
+            if stopped || !changed {
+                break;
+            }
+        }
         self.rules.iter().zip(usages).for_each(|(rule, usage)| watch.add(rule.name.as_str(), usage));
-        saturated
     }
 
     /// Returns whether the union is news.

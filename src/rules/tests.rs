@@ -7,7 +7,6 @@ use crate::nir;
 use crate::ops::{self, Flags};
 
 const NO_TARGET: Vocabulary = Vocabulary::ALGEBRA;
-const ANYTHING: Context = Context { has: &|_| true, single_use: &|_| true };
 
 /// Builds one instance of a pattern, with random operands that often have something known about them.
 struct Instantiate<'a> {
@@ -169,7 +168,12 @@ fn check(rule: &Rule) -> std::result::Result<u32, String> {
         let Some(root) = instance.root else { continue };
         let mut graph = Graph::new(&program);
         let before = (graph.size(), graph.classes().len());
-        set.saturate(&mut graph, &ANYTHING, Budget { rounds: 1, nodes: 1000, matches_per_node: 8 });
+        set.saturate(
+            &mut graph,
+            &Context { has: &|_| true, readers: &Map::default() },
+            Budget { rounds: 1, nodes: 1000, matches_per_node: 8 },
+            &mut Watch::default(),
+        );
         applied += u32::from(before != (graph.size(), graph.classes().len()));
         let bits = program.values[root].bits;
         let float = !matches!(program.values[root].kind, Kind::Alu(op, _) if op.output().kind != ops::Kind::Float && op != ops::Op::Bcsel);

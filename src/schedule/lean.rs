@@ -11,8 +11,8 @@ use crate::index::{Table, post_order};
 /// Of a few orders, the one that is least over `unspilled`, and then the lowest in the first file. `None` if the block
 /// cannot be reordered.
 pub(super) fn order(dag: &Dag, capacity: Load, unspilled: Load) -> Option<Vec<Node>> {
-    let given: Table<Node, u32> = dag.nodes.ids().map(|node| node.0).collect();
-    let ranks = [given, on_demand(dag, |node| u32::from(!dag.nodes[node].before.is_empty())), sethi_ullman(dag)];
+    let ranks =
+        [as_given(dag), on_demand(dag, |node| u32::from(!dag.nodes[node].before.is_empty())), sethi_ullman(dag)];
     let orders = ranks.iter().flat_map(|rank| [false, true].map(|eager| follow(dag, capacity, rank, eager))).flatten();
     orders.min_by_key(|order| {
         let peak = dag.peak(order);
@@ -22,7 +22,7 @@ pub(super) fn order(dag: &Dag, capacity: Load, unspilled: Load) -> Option<Vec<No
 
 /// The order that the block came in, but for what frees registers.
 pub(super) fn given(dag: &Dag, capacity: Load) -> Option<Vec<Node>> {
-    follow(dag, capacity, &dag.nodes.ids().map(|node| node.0).collect(), true)
+    follow(dag, capacity, &as_given(dag), true)
 }
 
 /// An order that computes the operands of each node in a random sequence.
@@ -45,6 +45,11 @@ fn follow(dag: &Dag, capacity: Load, rank: &Table<Node, u32>, eager: bool) -> Op
             .filter(|&node| frontier.allows(node))
             .min_by_key(|&node| (!frees(node), rank[node]))
     })
+}
+
+/// Ranks each node where the block has it.
+fn as_given(dag: &Dag) -> Table<Node, u32> {
+    dag.nodes.ids().map(|node| node.0).collect()
 }
 
 /// Ranks the operand that needs most registers first, after Sethi and Ullman (1970), with shared values counted as if

@@ -163,11 +163,9 @@ impl Choices {
             let mut items = self.items[usize::from(class)].iter().flatten().peekable();
             items.peek().is_some() && items.all(|&item| self.problem.options(item).is_empty())
         };
-        let live = || program.values.ids().filter(|&id| view.graph.is_live(id));
-        let culprit = live()
-            .find(|&id| lacking(view.class(id)))
-            .or_else(|| live().find(|&id| view.class(id) == self.needs[root].class()));
-        let Some(id) = culprit else { return Error::new("the target has no way to compute this shader") };
+        let culprit = view.graph.values().find(|&(_, class)| lacking(class));
+        let culprit = culprit.or_else(|| view.graph.values().find(|&(_, class)| class == self.needs[root].class()));
+        let Some((id, _)) = culprit else { return Error::new("the target has no way to compute this shader") };
         let value = &program.values[id];
         let name = match value.kind {
             Kind::Alu(op, _) => op.name().into(),

@@ -8,8 +8,6 @@ use smallvec::SmallVec;
 
 use super::choices::{Choices, Need, Step};
 use super::{Recipe, Selector, View};
-use crate::Map;
-use crate::egraph::Class;
 use crate::extract::{Item, Solution};
 use crate::index::Table;
 use crate::ir::{BlockId, Point, Skeleton, Uniformity, ValueId};
@@ -40,10 +38,7 @@ impl<'a> Plan<'a> {
         let skeleton = &view.program.skeleton;
         let mut plan = Self { choices, solution, blocks: Table::filled(skeleton.blocks.len(), Vec::new()) };
         let order = plan.needed();
-        let mut originals: Map<Class, ValueId> = Map::default();
-        originals.extend(
-            view.program.values.ids().rev().filter(|&id| view.graph.is_live(id)).map(|id| (view.class(id), id)),
-        );
+        let originals = view.graph.first_values();
         // A move belongs with its readers, and so does what the NIR may have had in a preamble.
         let original = |item: Item| match (choices.needs[item], plan.step(item)) {
             (Need::Value(class, _), Step::Offer(offer, _))

@@ -73,7 +73,7 @@ pub fn mine(shader: &Shader, program: &Program, graph: &Graph) -> Vec<Site> {
             varying.for_each(|&arg| parents.entry(arg).or_default().push((class, node)));
         }
     }
-    let values: Vec<ValueId> = program.values.ids().filter(|&id| graph.is_live(id)).filter(is_written).collect();
+    let values: Vec<ValueId> = graph.values().map(|(id, _)| id).filter(is_written).collect();
     let mut miner =
         Miner { program, graph, open: values.iter().copied().collect(), readers: graph.readers(program), parents };
     let mut sites = Vec::new();

@@ -2,11 +2,11 @@
 
 use super::files::{self, class, class_of, loc};
 use super::flow::{masks, merges, quads, unfold};
-use super::isa::{self, Class as Unit, Encoding, Reg, Trait, op};
+use super::isa::{self, Class as Unit, Encoding, Trait, op};
 use super::late::physical::Converter;
-use super::machine::{self, Amend, resource, shape};
+use super::machine;
 use super::select::forms::{Form, Write};
-use super::{Shader, figures_of, fuse, late, stats};
+use super::{Shader, figures_of, fuse, hazards, late, stats};
 use crate::egraph::Class;
 use crate::ir::{BlockId, CallId, FormId, Opcode, Phi, Skeleton, Uniformity};
 use crate::launch::amd::{Launch, RegisterFile, Role};
@@ -138,9 +138,9 @@ impl Hardware for Shader<'_> {
             .is_some_and(|reg| function.regs[reg].class == class::SCALAR);
         match () {
             _ if !first.class().is_valu() => 0,
-            _ if scalar && second.class() == Unit::Vmem => 5,
-            _ if scalar && second == op!("v_readlane_b32") => 4,
-            _ if operand == 0 && machine::encoding(consumer) == Encoding::Dpp16 => 2,
+            _ if scalar && second.class() == Unit::Vmem => hazards::BEFORE_MEMORY,
+            _ if scalar && second == op!("v_readlane_b32") => hazards::BEFORE_LANE_SELECT,
+            _ if operand == 0 && machine::encoding(consumer) == Encoding::Dpp16 => hazards::BEFORE_DPP,
             _ => 0,
         }
     }
@@ -168,8 +168,8 @@ impl Backend for Shader<'_> {
             self.interface.with_role(Role::PrimMask).filter(|_| function.insts().any(interpolates))
         {
             let primitives = Source::Reg(function.input(class::SCALAR, primitives.register.into()));
-            let set = machine::build_into(function, &shape(op!("s_mov_b32")), Reg::new(Reg::M0, 1), &[primitives]);
-            function.blocks[BlockId::ENTRY].insert(0, set.touching(0, resource::M0).pinned(Pin::First));
+            let set = machine::set_m0(function, primitives);
+            function.blocks[BlockId::ENTRY].insert(0, set.pinned(Pin::First));
         }
         Ok(())
     }

@@ -4,6 +4,14 @@
 
 use super::isa::{Chip, Class, Inst, Mod, Program, Reg, Trait, op};
 
+/// GFX9's wait states between a vector ALU's write of a VGPR and a read of it through DPP. The scheduler tries to fill
+/// these three kinds.
+pub(super) const BEFORE_DPP: u8 = 2;
+/// Those between its write of an SGPR and the use of that to select a lane.
+pub(super) const BEFORE_LANE_SELECT: u8 = 4;
+/// Those between its write of an SGPR and a read by a vector memory instruction.
+pub(super) const BEFORE_MEMORY: u8 = 5;
+
 /// Inserts the `s_nop`s.
 pub fn insert(program: &mut Program) {
     let predecessors = program.predecessors();
@@ -45,8 +53,8 @@ impl History<'_> {
     fn missing_states(&self, block: usize, at: usize) -> u32 {
         let (inst, chip) = (&self.program.blocks[block][at], self.program.chip);
         let mut missing = 0;
-        let mut after = |states: u32, is_cause: &dyn Fn(&Inst) -> bool| {
-            missing = missing.max(self.lacking(block, at, states, is_cause))
+        let mut after = |states: u8, is_cause: &dyn Fn(&Inst) -> bool| {
+            missing = missing.max(self.lacking(block, at, states.into(), is_cause))
         };
         let valu_writes = |reg: Reg| move |cause: &Inst| cause.class().is_valu() && cause.writes_reg(chip, reg);
         let salu_writes = |reg: Reg| move |cause: &Inst| cause.class() == Class::Salu && cause.writes_reg(chip, reg);
@@ -63,17 +71,17 @@ impl History<'_> {
         }
         if let (true, Some(source)) = (inst.is_dpp(), inst.srcs.first().and_then(|src| src.reg())) {
             after(5, &valu_writes(chip.exec()));
-            after(2, &valu_writes(source));
+            after(BEFORE_DPP, &valu_writes(source));
         }
         if inst.op == op!("v_readlane_b32") || inst.op == op!("v_writelane_b32") {
-            inst.srcs[1].reg().into_iter().for_each(|lane| after(4, &valu_writes(lane)));
+            inst.srcs[1].reg().into_iter().for_each(|lane| after(BEFORE_LANE_SELECT, &valu_writes(lane)));
         }
         if inst.class() == Class::Vmem {
             inst.srcs
                 .iter()
                 .filter_map(|src| src.reg())
                 .filter(|reg| !reg.is_vector())
-                .for_each(|reg| after(5, &valu_writes(reg)));
+                .for_each(|reg| after(BEFORE_MEMORY, &valu_writes(reg)));
         }
         if inst.class().is_valu() {
             after(1, &|cause| late_store_data(cause, chip).is_some_and(|data| inst.writes_reg(chip, data)));

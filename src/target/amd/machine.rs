@@ -4,7 +4,7 @@
 //! instruction, with a group for each range of registers; after them come SCC and whatever the result merges into.
 
 use super::files::class;
-use super::isa::{self, Chip, Encoding, Mod, Trait, spelled};
+use super::isa::{self, Chip, Encoding, Mod, Trait, op, spelled};
 use crate::mir::{self, Effects, Function, Mods, Role, Source, Tie};
 
 /// What orders instructions, a bit each.
@@ -13,11 +13,15 @@ pub mod resource {
     pub const LANES: u32 = 1;
     /// That exec is not widened to the whole wave. Every vector instruction reads it.
     pub const WAVE: u32 = 2;
+    /// The register m0.
     pub const M0: u32 = 4;
+    /// Shared memory.
     pub const LDS: u32 = 8;
     /// Buffers, images and global memory.
     pub const MEMORY: u32 = 16;
+    /// Each lane's own memory.
     pub const SCRATCH: u32 = 32;
+    /// Exports and messages, which keep their order.
     pub const EXPORTS: u32 = 64;
     /// Read by what needs helper lanes.
     pub const HELPERS: u32 = 128;
@@ -29,6 +33,10 @@ pub mod resource {
     pub const SHARED: u32 = 1024;
     /// Read by a load whose result no helper lane needs.
     pub const SKIPS_HELPERS: u32 = 2048;
+    /// What an operation across the active lanes reads.
+    pub const SUBGROUP: u32 = LANES | SEES_HELPERS;
+    /// What an operation across a quad reads.
+    pub const QUAD: u32 = LANES | HELPERS;
 }
 
 spelled! {
@@ -159,6 +167,16 @@ pub fn build(function: &mut Function, shape: &isa::Inst, results: &[mir::Reg], o
 pub fn build_into(function: &mut Function, shape: &isa::Inst, result: isa::Reg, operands: &[Source]) -> mir::Inst {
     let Source::Token(bits) = token(result) else { unreachable!("a token is one") };
     mir::Inst { mods: Mods(bits), ..build(function, shape, &[], operands) }
+}
+
+/// A move to exec.
+pub fn set_exec(function: &mut Function, chip: Chip, lanes: Source) -> mir::Inst {
+    build_into(function, &shape(for_masks(op!("s_mov_b64"), chip)), chip.exec(), &[lanes])
+}
+
+/// A move to m0, in order with what reads that.
+pub fn set_m0(function: &mut Function, value: Source) -> mir::Inst {
+    build_into(function, &shape(op!("s_mov_b32")), isa::Reg::new(isa::Reg::M0, 1), &[value]).touching(0, resource::M0)
 }
 
 /// Small changes to an instruction under construction.

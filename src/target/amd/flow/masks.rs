@@ -84,13 +84,7 @@ impl Walker<'_> {
     }
 
     fn restore(&mut self, saved: Source, pin: Pin) -> mir::Inst {
-        let inst = machine::build_into(
-            self.function,
-            &shape(for_masks(op!("s_mov_b64"), self.chip)),
-            self.chip.exec(),
-            &[saved],
-        );
-        inst.touching(0, resource::WAVE).pinned(pin)
+        machine::set_exec(self.function, self.chip, saved).touching(0, resource::WAVE).pinned(pin)
     }
 
     /// Makes an instruction update the masks of the innermost levels, innermost first.

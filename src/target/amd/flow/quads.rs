@@ -67,7 +67,7 @@ pub fn add(chip: Chip, function: &mut Function, end_block: Option<BlockId>) {
                     let saved = function.reg(class::MASK, Role::Value);
                     let narrow =
                         machine::build(function, &mask(op!("s_and_saveexec_b64")), &[saved], &[Source::Reg(live)]);
-                    let widen = machine::build_into(function, &mask(op!("s_mov_b64")), exec, &[Source::Reg(saved)]);
+                    let widen = machine::set_exec(function, chip, Source::Reg(saved));
                     code.extend([narrow, inst, mir::Inst { widens: true, ..widen }]);
                     continue;
                 }

@@ -1,6 +1,10 @@
 //! Vertex attributes in the formats that the buffer unit converts.
 
-use crate::target::amd::isa::Chip;
+use super::memory::{Access, alignment, formatted_access};
+use super::{Manner, Reader, words};
+use crate::ir::{Builder, Values};
+use crate::nir::Def;
+use crate::target::amd::isa::{Chip, Mod};
 use crate::{Error, Result};
 
 /// How the bits of a channel are read, each at its number in the ISA. 6 is reserved.
@@ -25,22 +29,45 @@ const LAYOUTS: [&[u32]; 14] = [
 ];
 
 /// The format of an attribute.
-pub(super) struct Format {
+struct Format {
     widths: Vec<u32>,
     numeric: usize,
 }
 
 /// One instruction's part of an attribute.
-pub(super) struct Fetch {
+struct Fetch {
     /// Its `format` field.
-    pub number: u32,
+    number: u32,
     /// The channels that it gives.
-    pub channels: u32,
+    channels: u32,
+}
+
+impl Reader<'_> {
+    /// A vertex attribute in a format that the instruction names.
+    pub(super) fn attribute(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
+        let name = access.intrinsic.text("format")?;
+        let (format, mut components) = (Format::parse(name)?, Values::new());
+        while let (done, wanted @ 1..) = (components.len() as u32, u32::from(def.components) - components.len() as u32)
+        {
+            let skipped = done * format.stride();
+            let align =
+                1 << (alignment(access.intrinsic, skipped)? | access.bytes.wrapping_add(skipped)).trailing_zeros();
+            let fetch = format.fetch(self.chip, wanted, align).filter(|_| matches!(def.bits, 16 | 32));
+            let fetch =
+                fetch.ok_or_else(|| Error::new(format!("unsupported {}-bit load of the format `{name}`", def.bits)))?;
+            let (mnemonic, registers) = formatted_access("tbuffer_load", def.bits, fetch.channels);
+            let (mut template, args) = self.placed(access, &mnemonic, skipped, registers, b)?;
+            template.shape = template.shape.with(Mod::DataFormat, fetch.number);
+            let loaded = self.inst(template, Manner::load(def), &args, b);
+            components.extend(words::unpacked(b, &loaded, def.bits, fetch.channels));
+        }
+        Ok(components)
+    }
 }
 
 impl Format {
     /// Reads a name such as `R8G8B8A8_UNORM`. The order of the letters does not matter: NIR has undone it.
-    pub fn parse(name: &str) -> Result<Self> {
+    fn parse(name: &str) -> Result<Self> {
         let read = || {
             let (channels, numeric) = name.split_once('_').filter(|(_, numeric)| !numeric.is_empty())?;
             let widths =
@@ -55,13 +82,13 @@ impl Format {
     }
 
     /// The bytes from one channel to the next, or 0 if all are packed into one word.
-    pub fn stride(&self) -> u32 {
+    fn stride(&self) -> u32 {
         if self.widths.iter().all(|&width| width == self.widths[0]) { self.widths[0] / 8 } else { 0 }
     }
 
     /// The instruction that gives most of the `wanted` channels. GFX10 can hang on an element that is not aligned to
     /// its whole size.
-    pub fn fetch(&self, chip: Chip, wanted: u32, align: u32) -> Option<Fetch> {
+    fn fetch(&self, chip: Chip, wanted: u32, align: u32) -> Option<Fetch> {
         let all = self.widths.len() as u32;
         let fetch = |count: u32| {
             let aligned =

@@ -2,7 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::memory::{atomic_name, ordered};
+use super::atomics::atomic_name;
+use super::memory::ordered;
 use super::{Manner, Reader, result, source, with_constant, words};
 use crate::ir::{Builder, ValueId, Values};
 use crate::nir::{Def, Dim, Intrinsic, Stage, Tex, TexOp, TexSrc};

@@ -8,15 +8,11 @@ use crate::nir::{Def, Intrinsic};
 use crate::ops::{self, Op};
 use crate::target::amd::files::loc;
 use crate::target::amd::isa::{Encoding, Inst, Mod, dpp, op};
-use crate::target::amd::machine::{resource, shape};
+use crate::target::amd::machine::resource::{QUAD, SUBGROUP};
+use crate::target::amd::machine::shape;
 use crate::target::amd::select::calls::{Payload, Scan};
 use crate::target::amd::select::template::{Slot, Template};
 use crate::{Error, Result};
-
-/// What an operation across the active lanes reads.
-pub const SUBGROUP: u32 = resource::LANES | resource::SEES_HELPERS;
-/// What an operation across a quad reads.
-const QUAD: u32 = resource::LANES | resource::HELPERS;
 
 impl Reader<'_> {
     pub(super) fn lane_intrinsic(

@@ -1,10 +1,9 @@
-//! Loads, stores and atomics on buffers, global memory, LDS, scratch and the constant data.
+//! Loads and stores on buffers, global memory, LDS, scratch and the constant data.
 //!
 //! An access is cut into the widest instructions that its alignment allows.
 
 use smallvec::{SmallVec, smallvec};
 
-use super::attributes::Format;
 use super::words::{self, Piece};
 use super::{Manner, Reader, plus, result, sized_source, source};
 use crate::ir::{Builder, Call, Uniformity, ValueId, Values};
@@ -20,12 +19,14 @@ use crate::{Error, Result};
 const BUFFER_OFFSET: u32 = 0xfff;
 const SCALAR_OFFSET: u32 = 0xf_ffff;
 const LDS_OFFSET: u32 = 0xffff;
+/// A constant term of an offset is split off only below this, so that the offset field has room for the rest of the access.
+const SMALL_TERM: u32 = 1 << 10;
 /// The last word of a raw buffer's descriptor on GFX9 and on GFX10.3: four 32-bit floats, with bounds in bytes.
 const RAW_BUFFER: [u32; 2] = [0x0002_7fac, 0x3101_6fac];
 
 /// Where an access goes, but for a constant number of bytes.
 #[derive(Clone)]
-enum Space {
+pub(super) enum Space {
     Buffer {
         descriptor: Values,
         index: Option<ValueId>,
@@ -46,10 +47,11 @@ enum Space {
 }
 
 /// An access, before it is cut up.
-struct Access<'a> {
-    intrinsic: &'a Intrinsic,
-    space: Space,
-    bytes: u32,
+pub(super) struct Access<'a> {
+    pub intrinsic: &'a Intrinsic,
+    pub space: Space,
+    /// The constant part of its address.
+    pub bytes: u32,
 }
 
 /// The address operands of one instruction.
@@ -61,7 +63,8 @@ struct Address {
 }
 
 impl Space {
-    fn prefix(&self) -> &'static str {
+    /// What its mnemonics start with.
+    pub fn prefix(&self) -> &'static str {
         match self {
             Self::Buffer { .. } => "buffer",
             Self::Scalar { base, .. } if base.len() == 2 => "s",
@@ -143,7 +146,7 @@ impl Reader<'_> {
         }
         let terms = self.exact_terms(intrinsic.src(at)?, b)?.into_iter().flat_map(|[x, y]| [(x, y), (y, x)]);
         let mut small =
-            terms.filter_map(|(rest, term)| Some((Some(rest), constant(b, term).filter(|&bytes| bytes < 1 << 10)?)));
+            terms.filter_map(|(rest, term)| Some((Some(rest), constant(b, term).filter(|&bytes| bytes < SMALL_TERM)?)));
         Ok(small.next().unwrap_or((Some(whole), 0)))
     }
 
@@ -328,7 +331,7 @@ impl Reader<'_> {
     }
 
     /// The template and the operands of an instruction at some bytes into an access.
-    fn placed(
+    pub(super) fn placed(
         &mut self,
         access: &Access,
         name: &str,
@@ -430,99 +433,6 @@ impl Reader<'_> {
         Ok(words::unpacked(b, &loaded, def.bits, def.components.into()))
     }
 
-    /// A vertex attribute in a format that the instruction names.
-    fn attribute(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
-        let name = access.intrinsic.text("format")?;
-        let (format, mut components) = (Format::parse(name)?, Values::new());
-        while let (done, wanted @ 1..) = (components.len() as u32, u32::from(def.components) - components.len() as u32)
-        {
-            let skipped = done * format.stride();
-            let align =
-                1 << (alignment(access.intrinsic, skipped)? | access.bytes.wrapping_add(skipped)).trailing_zeros();
-            let fetch = format.fetch(self.chip, wanted, align).filter(|_| matches!(def.bits, 16 | 32));
-            let fetch =
-                fetch.ok_or_else(|| Error::new(format!("unsupported {}-bit load of the format `{name}`", def.bits)))?;
-            let (mnemonic, registers) = formatted_access("tbuffer_load", def.bits, fetch.channels);
-            let (mut template, args) = self.placed(access, &mnemonic, skipped, registers, b)?;
-            template.shape = template.shape.with(Mod::DataFormat, fetch.number);
-            let loaded = self.inst(template, Manner::load(def), &args, b);
-            components.extend(words::unpacked(b, &loaded, def.bits, fetch.channels));
-        }
-        Ok(components)
-    }
-
-    fn atomic(&mut self, access: &Access, def: Def, b: &mut Builder) -> Result<Values> {
-        let intrinsic = access.intrinsic;
-        let first = if let Space::Buffer { .. } = access.space { 2 } else { 1 };
-        let returns = self.read_mask(def) != 0;
-        let Space::Lds(_) = access.space else {
-            let name = format!(
-                "{}_atomic_{}{}",
-                access.space.prefix(),
-                atomic_name(intrinsic)?,
-                if def.bits == 64 { "_x2" } else { "" }
-            );
-            let (template, args) = self.placed(access, &name, 0, 0, b)?;
-            return self.vector_atomic(template, args, intrinsic, first, def, b);
-        };
-        let operation = intrinsic.text("atomic_op")?;
-        let (stem, kind) = match operation {
-            "xchg" => ("wrxchg", "b"),
-            "cmpxchg" => ("cmpst", "b"),
-            "iand" | "ior" | "ixor" => (&operation[1..], "b"),
-            "iadd" | "isub" => (&operation[1..], "u"),
-            "inc_wrap" | "dec_wrap" => (&operation[..3], "u"),
-            _ => operation.split_at_checked(1).map_or(("", ""), |(kind, stem)| (stem, kind)),
-        };
-        let returns = returns || operation == "xchg";
-        let words = u32::from(def.bits / 32);
-        let name = format!("ds_{stem}_{}{kind}{}", if returns { "rtn_" } else { "" }, def.bits);
-        let (mut template, mut args) = self.placed(access, &name, 0, if returns { words } else { 0 }, b)?;
-        for at in first..first + 1 + usize::from(operation == "cmpxchg") {
-            template.slots.push(Slot::Vector(words as u8));
-            args.extend(sized_source(intrinsic, at, def.bits, b).map(|value| b.words(value))?);
-        }
-        let old = self.inst(template, Manner::EFFECT, &args, b);
-        Ok(words::unpacked(b, &old, def.bits, 1))
-    }
-
-    /// Completes an atomic on a buffer, an image or global memory, whose data is source `first`.
-    pub(super) fn vector_atomic(
-        &mut self,
-        mut template: Template,
-        mut args: Values,
-        intrinsic: &Intrinsic,
-        first: usize,
-        def: Def,
-        b: &mut Builder,
-    ) -> Result<Values> {
-        // A compare-and-swap takes the new value first.
-        let sources = (first..first + 1 + usize::from(intrinsic.name.contains("swap"))).rev();
-        let values = sources.map(|at| sized_source(intrinsic, at, def.bits, b)).collect::<Result<Values>>()?;
-        let data: Values = values.into_iter().flat_map(|value| b.words(value)).collect();
-        let (returns, count, name) = (self.read_mask(def) != 0, data.len() as u8, template.shape.op.name());
-        let in_place = !name.starts_with("global");
-        let slot = if returns && in_place { Slot::Replaced(count) } else { Slot::Vector(count) };
-        template.written = if !returns {
-            0
-        } else if in_place {
-            count
-        } else {
-            def.bits / 32
-        };
-        template.shape.set(Mod::Glc, returns.into());
-        if name.starts_with("image") {
-            template.shape.set(Mod::Dmask, (1 << count) - 1);
-            template.slots[2] = slot;
-            args.insert_many(8, data);
-        } else {
-            template.slots.push(slot);
-            args.extend(data);
-        }
-        let old = self.inst(template, Manner::EFFECT, &args, b);
-        Ok(words::unpacked(b, &old, def.bits, 1))
-    }
-
     fn lds_pair(&mut self, intrinsic: &Intrinsic, def: Option<Def>, b: &mut Builder) -> Result<Values> {
         let pair = def.map_or_else(|| intrinsic.src(0), Ok)?;
         let (spread, words) = (intrinsic.flag("st64"), pair.bits / 32);
@@ -571,25 +481,13 @@ pub fn ordered(template: Template, intrinsic: &Intrinsic, resource: u32, stores:
 }
 
 /// The largest power of two known to divide the address at some bytes into an access.
-fn alignment(intrinsic: &Intrinsic, skipped: u32) -> Result<u32> {
+pub fn alignment(intrinsic: &Intrinsic, skipped: u32) -> Result<u32> {
     let known = intrinsic.uint("align_mul")?.max(1) | intrinsic.uint("align_offset")?.wrapping_add(skipped);
     Ok(1 << known.trailing_zeros())
 }
 
-/// How a vector memory instruction spells an atomic operation.
-pub fn atomic_name(intrinsic: &Intrinsic) -> Result<&str> {
-    Ok(match intrinsic.text("atomic_op")? {
-        "xchg" => "swap",
-        "cmpxchg" => "cmpswap",
-        "imin" => "smin",
-        "imax" => "smax",
-        name @ ("inc_wrap" | "dec_wrap") => &name[..3],
-        name => name.strip_prefix('i').unwrap_or(name),
-    })
-}
-
 /// The mnemonic of an access that converts some channels, and the registers that they take.
-fn formatted_access(stem: &str, bits: u8, channels: u32) -> (String, u32) {
+pub fn formatted_access(stem: &str, bits: u8, channels: u32) -> (String, u32) {
     let (size, registers) = if bits == 16 { ("d16_", channels.div_ceil(2)) } else { ("", channels) };
     (format!("{stem}_format_{size}{}", &"xyzw"[..channels as usize]), registers)
 }

@@ -1,5 +1,6 @@
 //! NIR's intrinsics and texture operations, as calls whose payloads say what code they become.
 
+mod atomics;
 mod attributes;
 mod image;
 mod lanes;
@@ -11,7 +12,7 @@ mod words;
 
 use super::files::loc;
 use super::isa::{self, Chip, Inst};
-use super::machine::shape;
+use super::machine::{resource, shape};
 use super::model::{Features, Model};
 use super::select::calls::Payload;
 use super::select::template::{Slot, Template};
@@ -211,7 +212,7 @@ impl Reader<'_> {
         }
         let read = Template::new(shape(isa::op!("v_readfirstlane_b32")), &[Slot::Vector(1)], loc::SCALAR, 1);
         let bits = b.bits(value);
-        self.call(Payload::Inst(read.touching(lanes::SUBGROUP, 0)), &[bits], Manner::WAVE, &[value], b)[0]
+        self.call(Payload::Inst(read.touching(resource::SUBGROUP, 0)), &[bits], Manner::WAVE, &[value], b)[0]
     }
 
     /// The 32-bit words of a descriptor or a pointer, where a scalar operand can have them.

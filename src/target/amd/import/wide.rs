@@ -106,26 +106,12 @@ impl Reader<'_> {
                 let shifted = self.shift(Op::Ushr, args[0], args[1], b);
                 return Some(b.alu(op, &[b.words(shifted)[0], zero]));
             }
-            Op::ExtractU8 | Op::ExtractI8 | Op::ExtractU16 | Op::ExtractI16 => {
-                let per_word = if matches!(op, Op::ExtractU8 | Op::ExtractI8) { 4 } else { 2 };
-                let at = b.constant_of(args[1])? as u32;
-                let low = with_constant(b, op, *x.get((at / per_word) as usize)?, at % per_word);
-                (
-                    low,
-                    if matches!(op, Op::ExtractI8 | Op::ExtractI16) {
-                        with_constant(b, Op::Ishr, low, 31)
-                    } else {
-                        zero
-                    },
-                )
-            }
             Op::InsertU8 | Op::InsertU16 => {
                 let bits = if op == Op::InsertU8 { 8 } else { 16 };
                 let (part, by) =
                     (with_constant(b, Op::Iand, x[0], (1 << bits) - 1), b.constant_of(args[1])?.wrapping_mul(bits));
                 return Some(self.shift(Op::Ishl, b.join(part, zero), b.constant(32, by), b));
             }
-            Op::BitfieldSelect => [0, 1].map(|at| b.alu(op, &[x[at], y[at], words[2][at]])).into(),
             Op::FindLsb | Op::UfindMsb => return Some(self.find_bit(op, args[0], b)),
             Op::BitCount if b.uniformity(args[0]) != Uniformity::Divergent => {
                 return self.on_pairs("s_bcnt1_i32_b64", args, 64, b);

@@ -8,7 +8,7 @@ use crate::mir::{self, Group, Source};
 use crate::select::{Emitter, Loc, Offer, Recipe, Sources, View};
 use crate::target::amd::Shader;
 use crate::target::amd::files::{class, class_of, loc};
-use crate::target::amd::isa::{self, Encoding, Inst, Mod, Reg, op};
+use crate::target::amd::isa::{self, Encoding, Inst, Mod, op};
 use crate::target::amd::machine::{self, Amend, Pseudo, for_masks, resource, shape, token};
 
 /// What a reduction gives each lane.
@@ -129,7 +129,6 @@ impl Shader<'_> {
         let condition =
             || if let Source::Imm(value) = inputs[0] { Source::Imm(value.wrapping_neg()) } else { inputs[0] };
         let mut code = Code { out, reads: 0 };
-        let subgroup = resource::LANES | resource::SEES_HELPERS;
         let result = match &self.payloads[call.payload as usize] {
             Payload::Inst(template) => return self.emit_template(template, offer, inputs, call.results.len(), out),
             &Payload::Argument { at, first } => {
@@ -145,9 +144,8 @@ impl Shader<'_> {
                 return Sources::new();
             }
             &Payload::Message(message) => {
-                let set =
-                    machine::build_into(&mut code.out.function, &shape(op!("s_mov_b32")), Reg::new(Reg::M0, 1), inputs);
-                code.out.push(set.touching(0, resource::M0));
+                let set = machine::set_m0(&mut code.out.function, inputs[0]);
+                code.out.push(set);
                 code.amended(&Inst::immediate(op!("s_sendmsg"), message), &[], &[], |inst| {
                     inst.touching(0, resource::EXPORTS)
                 });
@@ -173,7 +171,7 @@ impl Shader<'_> {
                 let results: Vec<_> = (0..words).map(|_| code.out.reg(class::SCALAR)).collect();
                 let group = Group::results(0, words, class::SCALAR, words as u8);
                 code.amended(&mask(op!("s_and_b64")), &results, &[condition(), exec], |inst| {
-                    inst.grouped(group).touching(subgroup, 0)
+                    inst.grouped(group).touching(resource::SUBGROUP, 0)
                 });
                 return results.into_iter().map(Source::Reg).collect();
             }
@@ -197,7 +195,7 @@ impl Shader<'_> {
             Payload::Any => {
                 let results = [class::MASK, class::SCC].map(|class| code.out.reg(class));
                 code.amended(&mask(op!("s_and_b64")), &results, &[condition(), exec], |inst| {
-                    inst.touching(subgroup, 0)
+                    inst.touching(resource::SUBGROUP, 0)
                 });
                 code.value(
                     &shape(op!("s_cselect_b32")),
@@ -206,7 +204,7 @@ impl Shader<'_> {
                 )
             }
             Payload::AnyInQuad => {
-                code.reads = resource::LANES | resource::HELPERS;
+                code.reads = resource::QUAD;
                 let active = code.value(&mask(op!("s_and_b64")), class::MASK, &[condition(), exec]);
                 code.value(&mask(op!("s_wqm_b64")), class::MASK, &[active])
             }
@@ -223,11 +221,11 @@ impl Shader<'_> {
                 let mut inst = Pseudo::IsHelper.inst(&mut out.function, &[]);
                 let result = out.reg(class::MASK);
                 inst.results.push(result);
-                out.push(inst.touching(subgroup | resource::WAVE, 0));
+                out.push(inst.touching(resource::SUBGROUP | resource::WAVE, 0));
                 Source::Reg(result)
             }
             Payload::KeepForQuad => {
-                code.reads = resource::LANES | resource::HELPERS;
+                code.reads = resource::QUAD;
                 let copy = shape(op!("v_mov_b32")).encoded(Encoding::Native);
                 return inputs.iter().map(|&input| code.value(&copy, class::WHOLE, &[input])).collect();
             }
@@ -235,7 +233,7 @@ impl Shader<'_> {
                 self.reduce(&mut code, inputs[0], (combine, identity), scan, full)
             }
             Payload::SwapHalves => {
-                code.reads = subgroup;
+                code.reads = resource::SUBGROUP;
                 self.swap_halves(&mut code, inputs[0], class::VECTOR)
             }
             &Payload::PermuteHalves { full } => {

@@ -130,17 +130,12 @@ impl Shader<'_> {
     }
 
     fn narrow(&self, code: &mut Code, saved: Source) {
-        let inst = machine::build_into(
-            &mut code.out.function,
-            &shape(for_masks(op!("s_mov_b64"), self.chip)),
-            self.chip.exec(),
-            &[saved],
-        );
+        let inst = machine::set_exec(&mut code.out.function, self.chip, saved);
         code.out.push(inst.touching(code.reads, resource::WAVE));
     }
 
     pub(super) fn reduce(&self, code: &mut Code, value: Source, monoid: Monoid, scan: Scan, full: bool) -> Source {
-        code.reads = resource::LANES | resource::SEES_HELPERS;
+        code.reads = resource::SUBGROUP;
         let saved = (!full).then(|| self.widen(code));
         let class = if full { class::VECTOR } else { class::WHOLE };
         let mut running = Running { code, chip: self.chip, class, monoid, value };
@@ -182,7 +177,7 @@ impl Shader<'_> {
 
     /// `ds_bpermute_b32` reads only active lanes of its own half, so the swapped value must be there in all of them.
     pub(super) fn permute_halves(&self, code: &mut Code, address: Source, value: Source, full: bool) -> [Source; 2] {
-        code.reads = resource::LANES | resource::SEES_HELPERS;
+        code.reads = resource::SUBGROUP;
         let permute = shape(op!("ds_bpermute_b32"));
         let own = code.value(&permute, class::VECTOR, &[address, value]);
         let saved = (!full).then(|| self.widen(code));
