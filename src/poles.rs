@@ -11,6 +11,7 @@ use crate::nir::{self, Alu, Component, Instr, InstrKind, Scalar, Shader, ValueId
 use crate::ops::{Flags, Kind, Op, float, mask, sample_input};
 use crate::{Map, Set};
 
+/// How many sets of inputs are tried: six of each of the kinds that [`sample_input`] draws.
 const SAMPLES: usize = 96;
 /// A sum has cancelled if it is no more than this part of its larger term.
 const CANCELLED: f64 = 1.0 / (1 << 22) as f64;

@@ -11,7 +11,7 @@ use super::source::Capturing;
 use super::{Common, Output};
 use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Effort};
-use crate::explain::{Cause, Explainer, explain};
+use crate::explain::{Cause, Explainer, NOTHING, explain};
 use crate::report::aligned;
 use crate::run::{FORMAT, Setup};
 use crate::text::printable;
@@ -141,7 +141,7 @@ fn table(totals: &BTreeMap<Gpu, (f64, BTreeMap<Cause, f64>)>) -> String {
     for (gpu, (before, saved)) in totals {
         let gain: f64 = saved.values().sum();
         let share =
-            |saved: &f64| if gain.abs() < 0.005 { "-".into() } else { format!("{:.1}%", 100.0 * saved / gain + 0.0) };
+            |saved: &f64| if gain.abs() < NOTHING { "-".into() } else { format!("{:.1}%", 100.0 * saved / gain + 0.0) };
         let row = [gpu.name().into(), format!("{before:.2}"), format!("{gain:.2}")];
         rows.push(row.into_iter().chain(saved.values().map(share)).collect());
     }

@@ -100,6 +100,9 @@ const PROPORTIONAL: RangeInclusive<usize> = 200..=2500;
 /// The orders of a block that no size of program does without.
 const FEWEST_SCHEDULES: u32 = 4;
 
+/// The most matches of one algebraic rule at one node in a round. More would spend the nodes on a few dense classes.
+const MATCHES_PER_NODE: usize = 6;
+
 impl Budgets {
     /// Lowering must finish. Its rules only expand, so they stop after as many rounds as the longest chain of them.
     pub const LOWERING: Budget = Budget { rounds: 8, nodes: usize::MAX, matches_per_node: 24 };
@@ -126,6 +129,6 @@ impl Budgets {
     /// The budget of the algebraic rules for a program of `values` whose graph has `size` nodes.
     pub fn algebra(&self, values: usize, size: usize) -> Budget {
         let room = self.growth * values.clamp(*PROPORTIONAL.start(), *PROPORTIONAL.end());
-        Budget { rounds: self.rounds, nodes: size + room, matches_per_node: 6 }
+        Budget { rounds: self.rounds, nodes: size + room, matches_per_node: MATCHES_PER_NODE }
     }
 }

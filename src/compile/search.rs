@@ -15,6 +15,8 @@ use crate::{Error, Map, Result};
 const TEMPERATURE: f64 = 0.2;
 /// How many times an overdrawn location's price is raised before giving up.
 const SURCHARGE_ROUNDS: usize = 12;
+/// The first rise, in instructions. Each doubles it, so the last outweighs any recomputation.
+const FIRST_SURCHARGE: f32 = 0.25;
 
 /// An extraction that fits the target.
 pub(super) struct Candidate {
@@ -27,6 +29,7 @@ pub(super) struct Candidate {
 /// A choice graph, and its extractions that fit the target, each with its solution. There is at least one.
 pub(super) type Selected = (Choices, Vec<(Candidate, Solution)>);
 
+/// One level of search, from the lowered graph on.
 pub(super) struct Search<'a> {
     pub compiler: &'a Compiler,
     pub program: &'a Program,
@@ -60,7 +63,7 @@ impl Search<'_> {
                 }
             }
             match overdrawn.filter(|_| candidates.is_empty()).map(|loc| &mut pricing.surcharges[loc.0 as usize]) {
-                Some(surcharge) => *surcharge = (*surcharge * 2.0).max(0.25),
+                Some(surcharge) => *surcharge = (*surcharge * 2.0).max(FIRST_SURCHARGE),
                 None => return Ok((choices, candidates)),
             }
         }
@@ -115,6 +118,7 @@ impl Search<'_> {
         Ok(solution)
     }
 
+    /// Prints a function, if the options ask for this pass.
     pub fn dump(&self, pass: &str, function: &Function) {
         let name = |opcode| self.compiler.isa.opcode_name(opcode);
         self.compiler.dump(pass, || function.listing(self.backend.registers(), name));

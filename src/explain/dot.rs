@@ -9,8 +9,10 @@ use crate::egraph::{Class, Node};
 use crate::ir::Kind;
 use crate::{Result, Set};
 
-/// The most nodes that are drawn of one class, and the most classes that are opened. Graphviz lays out no more well.
-const MOST: (usize, usize) = (12, 60);
+/// The most classes that are opened below a value. Graphviz lays out no more well.
+const MOST_CLASSES: usize = 60;
+/// The most nodes that are drawn of one class, and the most readers above the value.
+const MOST_ABREAST: usize = 12;
 
 /// Text as a Graphviz string, in which a backslash would start an escape and an ampersand an entity.
 fn quoted(text: &str) -> String {
@@ -41,14 +43,14 @@ impl Explainer<'_> {
                 args[..node.args.len().min(2)].sort_unstable();
                 !matches!(node.kind, Kind::Machine(..)) || seen.insert((node.kind, self.rule_behind(node), args))
             });
-            nodes.truncate(MOST.0);
+            nodes.truncate(MOST_ABREAST);
             nodes
         };
 
         let (mut drawn, mut level) = (BTreeMap::<Class, Vec<&Node>>::new(), focus.clone());
         for _ in 0..=depth {
             for class in std::mem::take(&mut level) {
-                if drawn.len() < MOST.1 && !drawn.contains_key(&class) && graph.facts(class).constant.is_none() {
+                if drawn.len() < MOST_CLASSES && !drawn.contains_key(&class) && graph.facts(class).constant.is_none() {
                     level.extend(drawn.entry(class).or_insert(ranked(class)).iter().flat_map(|node| &node.args));
                 }
             }
@@ -61,7 +63,7 @@ impl Explainer<'_> {
         let readers = graph.classes().iter().filter(|class| !drawn.contains_key(class));
         let readers = readers
             .map(|&class| (class, ranked(class).into_iter().filter(reads_focus).filter(is_used).collect::<Vec<_>>()));
-        drawn.extend(readers.filter(|(_, nodes)| !nodes.is_empty()).take(MOST.0).collect::<Vec<_>>());
+        drawn.extend(readers.filter(|(_, nodes)| !nodes.is_empty()).take(MOST_ABREAST).collect::<Vec<_>>());
 
         let mut text = String::from("digraph egraph {\n  compound=true\n  node [shape=box fontname=monospace]\n");
         let (mut edges, mut closed) = (String::new(), BTreeMap::new());

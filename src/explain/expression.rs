@@ -5,8 +5,10 @@ use crate::egraph::{Class, Link, Node, Proofs, Term, Witness};
 use crate::ir::{Kind, float_value};
 use crate::{Map, ops};
 
-/// How deep a step spells out a variable that has no name, and a right side that does not say where it ends.
-const DEPTHS: (u8, u8) = (2, 4);
+/// How deep a step spells out a variable that has no name.
+const VARIABLE_DEPTH: u8 = 2;
+/// How deep it spells out a right side that does not say where it ends.
+const SIDE_DEPTH: u8 = 4;
 
 /// A constant as its reader takes it. One that is not told goes by whether it would be an everyday float.
 fn literal(bits: u8, value: u32, kind: Option<ops::Kind>) -> String {
@@ -72,8 +74,8 @@ impl Explainer<'_> {
         let mut writer = Writer { explainer: self, proofs, variables: proofs.variables(link.event), name };
         let left = writer.matched(left, &event.left, None);
         let right = match event.top() {
-            Some(_) => writer.spelled(right, DEPTHS.1),
-            None => writer.term(right, DEPTHS.0, None),
+            Some(_) => writer.spelled(right, SIDE_DEPTH),
+            None => writer.term(right, VARIABLE_DEPTH, None),
         };
         Step { rule: event.reason.as_str(), value, left, right, backward: link.backward }
     }
@@ -104,8 +106,8 @@ impl Writer<'_> {
                 apply(self.explainer.operator(node), operands.into_iter())
             }
             // What is rewritten to a constant is one itself by now.
-            _ if reader.is_none() => self.spelled(term, DEPTHS.0),
-            _ => self.term(term, DEPTHS.0, reader),
+            _ if reader.is_none() => self.spelled(term, VARIABLE_DEPTH),
+            _ => self.term(term, VARIABLE_DEPTH, reader),
         }
     }
 
@@ -118,7 +120,7 @@ impl Writer<'_> {
     fn term(&mut self, term: Term, depth: u8, reader: Reader) -> String {
         let Some(class) = self.proofs.class(term) else { return self.spelled(term, depth.max(1)) };
         let is_variable = self.variables.contains(&term);
-        let depth = if is_variable { depth.min(DEPTHS.0) } else { depth };
+        let depth = if is_variable { depth.min(VARIABLE_DEPTH) } else { depth };
         let constant =
             self.explainer.constant(class, reader).filter(|_| depth == 0 || self.proofs.node(term).args.is_empty());
         let name = constant.or_else(|| (self.name)(term, is_variable));

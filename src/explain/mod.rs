@@ -36,6 +36,9 @@ use crate::compile::{Compiled, Compiler, Effort, Trace};
 use crate::egraph::{COMMUTE, Event, Graph, Number};
 use crate::rules::Names;
 
+/// Costs are printed to two places, so a difference of less than this shows as nothing.
+pub const NOTHING: f64 = 0.005;
+
 /// A shader's wins. Costs are those of extraction: instructions at the cost model's prices, with loops weighted.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {

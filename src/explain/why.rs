@@ -6,9 +6,9 @@ use std::fmt;
 use serde::Serialize;
 use symbolic_expressions::Sexp;
 
-use super::Explainer;
 use super::way::Way;
 use super::wins::Evidence;
+use super::{Explainer, NOTHING};
 use crate::compile::Effort;
 use crate::egraph::{Class, Link, Node, Number};
 use crate::extract::{Choice, Item, Problem, Solution};
@@ -168,8 +168,8 @@ impl Explainer<'_> {
                     let old = if new == old { "another".into() } else { old };
                     match extra {
                         _ if choice == now => "the program has this form, and came by it through other rules".into(),
-                        0.005.. => format!("{new} in place of {old} would cost {extra:.2} more"),
-                        -0.005.. => format!("{new} in place of {old} would cost the same"),
+                        NOTHING.. => format!("{new} in place of {old} would cost {extra:.2} more"),
+                        _ if extra >= -NOTHING => format!("{new} in place of {old} would cost the same"),
                         _ => format!(
                             "{new} in place of {old} would save {:.2}: the search missed that, or the finished code was worse",
                             -extra

@@ -13,8 +13,8 @@ use crate::ir::ValueId;
 use crate::select::Step;
 use crate::{Map, Set};
 
-/// Costs are sums of single-precision prices, so less than this is nothing.
-const NOTHING: f64 = 1e-4;
+/// Costs are sums of single-precision prices, so less than this is only their rounding.
+const ROUNDING: f64 = 1e-4;
 /// A rewrite that loses more than this is taken to be the price of a win beside it. Less is the drift of the search.
 const SACRIFICE: f64 = 0.25;
 
@@ -112,7 +112,7 @@ impl<'a> Explainer<'a> {
     pub(super) fn wins_of(&self, evidence: &Evidence) -> Vec<(Win, Vec<Link>)> {
         let mut name = self.by_nir(&evidence.proofs);
         let mut wins: Vec<_> = self.groups(evidence).iter().map(|group| self.win(evidence, group, &mut name)).collect();
-        wins.retain(|(win, _)| win.saved.abs() > NOTHING);
+        wins.retain(|(win, _)| win.saved.abs() > ROUNDING);
         wins.sort_by(|a, b| b.0.saved.total_cmp(&a.0.saved).then(a.0.lines.cmp(&b.0.lines)));
         wins
     }
@@ -133,7 +133,7 @@ impl<'a> Explainer<'a> {
         let mut order: Vec<usize> = (0..regions.len()).collect();
         order.sort_by(|&a, &b| regions[b].saved.total_cmp(&regions[a].saved));
         let (mut leaders, mut groups) = (vec![None; regions.len()], BTreeMap::<usize, Vec<usize>>::new());
-        let gains = order.iter().copied().filter(|&at| rewritten[at] && regions[at].saved > NOTHING).collect();
+        let gains = order.iter().copied().filter(|&at| rewritten[at] && regions[at].saved > ROUNDING).collect();
         for seeds in [gains].into_iter().chain(order.iter().map(|&at| vec![at])) {
             let mut queue: VecDeque<(usize, usize)> = seeds.iter().map(|&at| (at, at)).collect();
             while let Some((at, leader)) = queue.pop_front() {

@@ -26,6 +26,10 @@ const EPSILON: f64 = 1e-9;
 const SWEEPS_PER_REFRESH: u32 = 4;
 /// The most readers that a compound move rewires.
 const MOST_READERS: usize = 48;
+/// The most that is added at random to an estimate: enough to break ties, or else to pass over a whole instruction.
+const NOISES: [f64; 2] = [0.01, 1.2];
+/// The share of its price that a step may lose within a compound move: enough to cross a small difference in price.
+const SLACK: f64 = 0.2;
 
 /// The share of its first temperature that a run has when it is so far along, from 0 to 1. The last fifth only descends.
 pub fn heat(progress: f64) -> f64 {
@@ -71,7 +75,7 @@ impl Annealer<'_> {
     fn sweep(&mut self) {
         for &item in self.problem.order().iter().rev() {
             if self.selection.is_live(item) {
-                self.selection.noise = if self.selection.random.bool() { 0.01 } else { 1.2 };
+                self.selection.noise = if self.selection.random.bool() { NOISES[0] } else { NOISES[1] };
                 self.attempt(|this| this.change(item));
                 self.attempt(|this| this.introduce(item));
                 self.attempt(|this| this.retire(item));
@@ -128,18 +132,13 @@ impl Annealer<'_> {
             let (above, mark) = (self.problem.item(reader), self.selection.mark());
             if self.selection.is_live(above)
                 && self.selection.switch(above, reader, None)
-                && self.selection.cost > mark.cost + self.slack(reader)
+                && self.selection.cost > mark.cost + (SLACK * self.problem.cost(reader) + EPSILON)
             {
                 self.selection.undo(mark);
             }
         }
         self.selection.release(new);
         true
-    }
-
-    /// What a step may lose within a compound move: enough to cross a small difference in price.
-    fn slack(&self, choice: Choice) -> f64 {
-        0.2 * self.problem.cost(choice) + EPSILON
     }
 
     /// Moves every reader of a shared item to its most promising choice without it.

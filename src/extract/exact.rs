@@ -13,6 +13,8 @@ use super::{Problem, Solution, window};
 const FIRST_TURN: f64 = 1000.0;
 /// How much longer each turn is than the last.
 const TURN_GROWTH: f64 = 4.0;
+/// A turn that would take more than this part of the work takes all, since the next would be cut short.
+const LAST_TURN: f64 = 0.4;
 /// The first temperature of annealing in each turn, as a part of a typical cost.
 const TEMPERATURES: [f64; 3] = [0.2, 0.4, 0.1];
 
@@ -94,9 +96,8 @@ impl<'a> Search<'a> {
             if work.is_spent() || !this.is_open() {
                 break;
             }
-            // The last turn takes all that is left, so that no turn is cut short.
             let fraction = FIRST_TURN * problem.size() as f64 * TURN_GROWTH.powi(turn as i32) / work.left() as f64;
-            work.share(if fraction > 0.4 { 1.0 } else { fraction }, |work| this.turn(turn, work));
+            work.share(if fraction > LAST_TURN { 1.0 } else { fraction }, |work| this.turn(turn, work));
         }
         (this.best, this.bound)
     }

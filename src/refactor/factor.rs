@@ -9,10 +9,35 @@ use super::number::{Number, Print};
 use super::polynomial::{Factors, MOST_FACTORS, Polynomial, Term, add_term};
 use crate::ir::Uniformity;
 
-/// The most terms among which every subset is looked for. Beyond that only pairs are.
-const MOST_FOR_SUBSETS: usize = 4;
+/// From so many terms on, all but one of them are looked for among known values, beside every pair.
+const FEWEST_FOR_ALL_BUT_ONE: usize = 4;
 /// The range of float constants that may be made, well clear of overflow and underflow.
 const FLOAT_SIZES: std::ops::Range<f64> = 1e-20..1e20;
+/// The largest integer constant that may be made, well within what an `f64` holds exactly.
+const LARGEST_INTEGER: f64 = 1e12;
+
+/// How often each choice is taken, in percent. What usually pays is likely, and nothing is certain, so that every
+/// factoring can be reached.
+mod percent {
+    /// Looking for some terms whose sum is a known value.
+    pub const REUSE: u8 = 70;
+    /// Dividing, and not just taking terms off.
+    pub const DIVIDE: u8 = 88;
+    /// Adding uniform terms and bare values first.
+    pub const UNIFORM_FIRST: u8 = 75;
+    /// Taking off several terms at once.
+    pub const PEEL_SEVERAL: u8 = 15;
+    /// Leaving out one of the terms that share a divisor.
+    pub const LEAVE_ONE: u8 = 15;
+    /// Taking out all the factors that those terms share.
+    pub const ALL_FACTORS: u8 = 75;
+    /// Taking out a constant that they share.
+    pub const SHARED_CONSTANT: u8 = 80;
+    /// Taking out one that they do not.
+    pub const OTHER_CONSTANT: u8 = 20;
+    /// Looking for more multiples of the same divisor.
+    pub const DIVIDE_FURTHER: u8 = 85;
+}
 
 /// Something that has been built, but for its last operation, which may yet fuse with a sum.
 enum Built {
@@ -90,7 +115,7 @@ impl Factoring<'_, '_> {
             let sound = match self.ring() {
                 Ring::Float => FLOAT_SIZES.contains(&coefficient.value.abs()),
                 Ring::Integer => {
-                    coefficient.value.abs() < 1e12 && Number::new(coefficient.value.round()) == *coefficient
+                    coefficient.value.abs() < LARGEST_INTEGER && Number::new(coefficient.value.round()) == *coefficient
                 }
             };
             match factors[..] {
@@ -151,10 +176,10 @@ impl Factoring<'_, '_> {
     }
 
     fn sum(&mut self, mut polynomial: Polynomial) -> Option<Built> {
-        if polynomial.len() > 2 && self.chance(70) && self.reuse_part(&mut polynomial) {
+        if polynomial.len() > 2 && self.chance(percent::REUSE) && self.reuse_part(&mut polynomial) {
             return self.build(polynomial);
         }
-        let division = if self.chance(88) { self.divide(&polynomial) } else { None };
+        let division = if self.chance(percent::DIVIDE) { self.divide(&polynomial) } else { None };
         let (first, rest) = match division {
             Some((a, b, rest)) => (Built::Open(Formula::Product([self.value(a)?, self.value(b)?])), rest),
             None => {
@@ -187,7 +212,8 @@ impl Factoring<'_, '_> {
         let prints: SmallVec<[Print; 16]> = polynomial.iter().map(|term| term.print(self.net)).collect();
         let count = prints.len();
         let mut subsets: SmallVec<[u32; 32]> = (0..count).flat_map(|a| (0..a).map(move |b| 1 << a | 1 << b)).collect();
-        subsets.extend((0..count).map(|but| ((1 << count) - 1) ^ (1 << but)).filter(|_| count >= MOST_FOR_SUBSETS));
+        subsets
+            .extend((0..count).map(|but| ((1 << count) - 1) ^ (1 << but)).filter(|_| count >= FEWEST_FOR_ALL_BUT_ONE));
         let start = self.random.usize(..subsets.len());
         subsets.rotate_left(start);
         let print =
@@ -209,12 +235,16 @@ impl Factoring<'_, '_> {
     /// Takes out what is to be added last. Uniform terms and bare values stay, to start the chain of multiply-adds.
     fn peel(&mut self, polynomial: &mut Polynomial) -> Polynomial {
         self.random.shuffle(polynomial);
-        if self.chance(75) {
+        if self.chance(percent::UNIFORM_FIRST) {
             polynomial.sort_by_key(|term| {
                 (self.uniformity(term), term.factors.len() + usize::from(!term.coefficient.is_unit()) > 1)
             });
         }
-        let keep = if self.chance(15) { self.random.usize(1..polynomial.len()) } else { polynomial.len() - 1 };
+        let keep = if self.chance(percent::PEEL_SEVERAL) {
+            self.random.usize(1..polynomial.len())
+        } else {
+            polynomial.len() - 1
+        };
         polynomial.drain(keep..).collect()
     }
 
@@ -240,20 +270,21 @@ impl Factoring<'_, '_> {
             cell.map_or(self.divides(lead.coefficient, term.coefficient), |cell| term.factors.contains(&cell))
         };
         let mut group: Polynomial = polynomial.iter().filter(|term| inside(term)).cloned().collect();
-        if group.len() > 2 && self.chance(15) {
+        if group.len() > 2 && self.chance(percent::LEAVE_ONE) {
             group.remove(self.random.usize(..group.len()));
         }
         let mut factors: Factors = cell.into_iter().collect();
-        if self.chance(75) {
+        if self.chance(percent::ALL_FACTORS) {
             factors = group[0].factors.clone();
             group.iter().for_each(|term| Term::keep_common(&mut factors, term));
         }
         // Taking out one term's constant leaves that term bare, which saves a product if the factor absorbs it.
         let candidate = group[self.random.usize(..group.len())].coefficient;
         let common = group.iter().all(|term| self.divides(candidate, term.coefficient));
+        let odds = if common { percent::SHARED_CONSTANT } else { percent::OTHER_CONSTANT };
         let coefficient = match cell {
             None => lead.coefficient,
-            _ if self.chance(if common { 80 } else { 20 }) && (common || self.ring() == Ring::Float) => candidate,
+            _ if self.chance(odds) && (common || self.ring() == Ring::Float) => candidate,
             _ => Number::ONE,
         };
         let over = |term: &Term| {
@@ -266,7 +297,7 @@ impl Factoring<'_, '_> {
             .cloned()
             .collect();
         let mut quotient: Polynomial = smallvec![Term { coefficient, factors }];
-        if self.chance(85) {
+        if self.chance(percent::DIVIDE_FURTHER) {
             divide_further(&kernel, &mut quotient, &mut rest);
         }
         Some((quotient, kernel, rest))

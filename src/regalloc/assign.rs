@@ -10,6 +10,10 @@ use crate::mir::File;
 
 /// The distance in positions from a register's last read beyond which reusing it is harmless.
 const SAFE_GAP: u32 = 32;
+/// What a class's preferred unit is worth, where a copy is worth 1: a shorter encoding at most.
+const PREFERENCE: f32 = 0.05;
+/// What a register that has rested for the safe gap is worth. It is less, so that it only breaks ties.
+const REST: f32 = 0.04;
 
 /// A base for each web.
 pub(super) struct Assignment {
@@ -119,7 +123,7 @@ impl Assignment {
             wants[webs.web(wish.a)].push((Some(webs.web(wish.b)), -shift, wish.weight));
         }
         for &(reg, unit) in &webs.preferences {
-            wants[webs.web(reg)].push((None, i32::from(unit) - i32::from(webs.offset(reg)), 0.05));
+            wants[webs.web(reg)].push((None, i32::from(unit) - i32::from(webs.offset(reg)), PREFERENCE));
         }
         let sharing = self.sharing(webs);
         let movable = |&(id, web): &(WebId, &Web)| !web.regs.is_empty() && web.fixed.is_none() && !sharing[id];
@@ -134,7 +138,7 @@ impl Assignment {
                 let units = self.units[base.into()..].iter().zip(&web.units).filter(|_| file.rotate);
                 let gaps = units.flat_map(|(unit, spans)| spans.0.iter().map(|&span| unit.spans.gaps(span)));
                 let rest = gaps.map(|(before, after)| before.min(after)).fold(SAFE_GAP, u32::min);
-                granted + 0.04 * rest as f32 / SAFE_GAP as f32
+                granted + REST * rest as f32 / SAFE_GAP as f32
             };
             let preferred = |base: u16| wants[id].iter().any(|want| want.0.is_none() && want.1 == i32::from(base));
             let affordable = |&base: &u16| base + web.units.len() as u16 <= self.step || preferred(base);

@@ -11,6 +11,8 @@ use crate::{Error, Map, Result, Set};
 
 /// How many instructions a loaded value stays for further reads.
 const LINGER: usize = 6;
+/// Each round frees one more unit in this many, so that the last round can have freed the whole file.
+const FREED_ONE_IN: u16 = super::SPILL_ROUNDS;
 
 /// What earlier rounds have done.
 #[derive(Default)]
@@ -34,7 +36,7 @@ impl Spiller {
         let info = &registers.files[file];
         let peak = pressure.iter().copied().max().unwrap_or(0);
         let mark = self.marks.entry(file).or_insert(info.usable(info.units));
-        *mark = (*mark).min(peak).saturating_sub(1 + info.units / 24);
+        *mark = (*mark).min(peak).saturating_sub(1 + info.units / FREED_ONE_IN);
         let mark = *mark;
 
         let touches = touches(function);

@@ -12,6 +12,12 @@ index!(
 
 /// How far a web may grow past the longer of its two parts, in units. Long webs are hard to place.
 const LONGEST_GROWTH: usize = 16;
+/// What a copy of an input or a phi weighs beyond the 1 of any copy. Those can more often go than a vector's can.
+const SETTLED: f32 = 0.25;
+/// What a loose group's neighbours weigh. Strays cost a word or an alias, which is less than a copy.
+const LOOSE_GROUP: f32 = 0.9;
+/// What a loose tie weighs. It only shortens an encoding.
+const LOOSE_TIE: f32 = 0.1;
 
 /// How much is coalesced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,6 +70,7 @@ pub(super) struct Webs {
 }
 
 impl Webs {
+    /// Joins what must be joined, and then as many wishes as `eagerness` allows, the heaviest first.
     pub fn new(
         skeleton: &Skeleton,
         registers: &Registers,
@@ -104,10 +111,12 @@ impl Webs {
         Self { wishes, ..webs }
     }
 
+    /// The web of a register of this file.
     pub fn web(&self, reg: Reg) -> WebId {
         self.places[reg].map_or(WebId::default(), |place| place.0)
     }
 
+    /// Its units from that web's base.
     pub fn offset(&self, reg: Reg) -> u16 {
         self.places[reg].map_or(0, |place| place.1)
     }
@@ -121,9 +130,8 @@ impl Webs {
             pairs.extend(alike.then_some(Wish { a, b, distance, weight, joins_from }));
         };
         if let Some(from) = inst.reads().next().filter(|_| inst.is_plain_copy()) {
-            // An input that stays put and a phi that does are more often possible than a vector that needs no copy.
             let settled = [from, inst.results[0]].iter().any(|&reg| function.regs[reg].role != Role::Value);
-            wish(from, inst.results[0], 0, weight + if settled { 0.25 } else { 0.0 }, Some(Eagerness::Scalars));
+            wish(from, inst.results[0], 0, weight + if settled { SETTLED } else { 0.0 }, Some(Eagerness::Scalars));
         }
         for group in &inst.groups {
             let size = i32::from(registers.classes[group.class].size);
@@ -140,7 +148,7 @@ impl Webs {
                     members[at + 1..]
                         .iter()
                         .take(2)
-                        .for_each(|b| wish(a.1, b.1, b.0 - a.0, 0.9 * weight, Some(Eagerness::All)));
+                        .for_each(|b| wish(a.1, b.1, b.0 - a.0, LOOSE_GROUP * weight, Some(Eagerness::All)));
                 }
             } else if let Some(&(start, first)) = members.first() {
                 members[1..].iter().for_each(|&(offset, reg)| _ = self.join(first, reg, offset - start));
@@ -155,7 +163,7 @@ impl Webs {
         for tie in &inst.ties {
             let (result, operand) = (inst.results[tie.result as usize], inst.operands[tie.operand as usize].reg());
             match operand.filter(|&reg| self.places[reg].is_some() && self.places[result].is_some()) {
-                Some(operand) if tie.loose => wish(operand, result, 0, 0.1 * weight, None),
+                Some(operand) if tie.loose => wish(operand, result, 0, LOOSE_TIE * weight, None),
                 Some(operand) => _ = self.join(operand, result, 0),
                 None => {}
             }

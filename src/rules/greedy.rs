@@ -12,8 +12,10 @@ use crate::ir::Program;
 
 /// Rules that undo each other within a phase never come to rest.
 const MOST_PASSES: usize = 32;
-/// Nor do rules that only expand. A phase ends at this many times its first size, and as many nodes more.
-const MOST_GROWTH: (usize, usize) = (8, 1000);
+/// Nor do rules that only expand. A phase ends at this many times its first size.
+const MOST_GROWTH: usize = 8;
+/// It gets this many nodes more, so that a small program has room too.
+const SPARE_NODES: usize = 1000;
 
 impl RuleSet {
     /// Rewrites a graph that has had no unions with the rules of one phase. `<=>` goes from left to right only.
@@ -25,7 +27,7 @@ impl RuleSet {
         phase: &Names,
         watch: &mut Watch,
     ) -> Graph {
-        let (rules, limit) = (self.rules(), graph.size() * MOST_GROWTH.0 + MOST_GROWTH.1);
+        let (rules, limit) = (self.rules(), graph.size() * MOST_GROWTH + SPARE_NODES);
         let mut enabled = self.enabled(&watch.without);
         for (index, rule) in rules.iter().enumerate() {
             enabled[index] &= phase.contains(rule.name.as_str()) && (index == 0 || rules[index - 1].name != rule.name);

@@ -6,6 +6,8 @@ use crate::index::Table;
 
 /// The most queues that a target may have.
 const MOST_QUEUES: usize = 4;
+/// The share of its wait that a result costs if it is still under way at the end. It is probably wanted soon.
+const UNDER_WAY: f32 = 0.7;
 
 /// What waiting costs on a target.
 #[derive(Clone, Copy)]
@@ -79,10 +81,9 @@ impl<'a> Clock<'a> {
     pub fn cost(&mut self, from: Moment, order: &[Node]) -> f32 {
         self.now = from;
         let cost: f32 = order.iter().map(|&node| self.issue(node).total()).sum();
-        // What is still under way is probably wanted soon.
         let late = |(queue, pending): (&Queue, &Pending)| {
             let wait = if pending.awaited < pending.issued { queue.wait } else { 0.0 };
-            0.7 * (wait + queue.stall * pending.done.saturating_sub(self.now.time) as f32)
+            UNDER_WAY * (wait + queue.stall * pending.done.saturating_sub(self.now.time) as f32)
         };
         cost + self.waits.queues.iter().zip(&self.now.pending).map(late).sum::<f32>()
     }

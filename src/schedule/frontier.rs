@@ -7,6 +7,10 @@ use super::dag::{Dag, Load, Node, Value};
 use crate::index::Table;
 use crate::mir::Pin;
 
+/// How far a chain of readers that write scarce registers in turn, such as carries, is followed.
+const LONGEST_CHAIN: u8 = 4;
+
+/// A block, as far as it is scheduled.
 pub(super) struct Frontier<'a> {
     dag: &'a Dag,
     /// The units of each scarce file, and no limit for the others.
@@ -117,7 +121,7 @@ impl<'a> Frontier<'a> {
                     .all(|file| scarce.0[file] == 0 || spare(file) || self.unwritten[file] <= scarce.0[file].into());
             }
             info.before.iter().all(|edge| at_hand(edge.from))
-                && (depth > 4 || self.readers_can_follow(first, reader, depth + 1))
+                && (depth > LONGEST_CHAIN || self.readers_can_follow(first, reader, depth + 1))
         })
     }
 }

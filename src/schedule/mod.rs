@@ -41,6 +41,8 @@ pub struct Scheduling {
 
 /// How far above a level of occupancy the pressure may be for a search for room to be worth its time.
 const WITHIN_REACH: f32 = 1.15;
+/// How many times the moves of a search for speed that search gets. It runs seldom, and can gain a whole wave.
+const ROOM_EFFORT: u32 = 4;
 /// How many tries of the list scheduler start from an order that is not random.
 const PLAIN_TRIES: u32 = 4;
 /// The one among them that starts from the order of the NIR, in which loads mostly come early.
@@ -112,7 +114,7 @@ impl Scheduler<'_> {
         for block in blocks.iter_mut().filter(|block| block.dag.peak(&block.base).0[0] > goal) {
             Polisher::new(&block.dag, self.waits, self.capacity, limit, Aim::Room).run(
                 &mut block.base,
-                4 * self.settings.moves,
+                ROOM_EFFORT * self.settings.moves,
                 &mut self.random,
             );
         }

@@ -15,6 +15,10 @@ const WINDOW: usize = 32;
 const HORIZON: usize = 12;
 /// The first temperature in each window, in instructions.
 const TEMPERATURE: f32 = 0.15;
+/// How many times hotter a search for room is. Its cost is in squared units, so its steps are larger.
+const ROOM_HEAT: f32 = 10.0;
+/// Costs that differ by less are equal.
+const EPSILON: f32 = 1e-4;
 
 /// What to polish for.
 #[derive(Clone, Copy, PartialEq)]
@@ -105,8 +109,8 @@ impl<'a> Polisher<'a> {
                 continue;
             }
             let heat =
-                TEMPERATURE * (1.0 - step as f32 / moves as f32) * if self.aim == Aim::Room { 10.0 } else { 1.0 };
-            let tolerated = cost + 1e-4 - heat * random.f32().ln();
+                TEMPERATURE * (1.0 - step as f32 / moves as f32) * if self.aim == Aim::Room { ROOM_HEAT } else { 1.0 };
+            let tolerated = cost + EPSILON - heat * random.f32().ln();
             let time = if self.aim == Aim::Speed { self.clock.cost(moment, &trial) } else { 0.0 };
             let Some((peak, over)) = (time <= tolerated).then(|| self.pressure(&trial[..width])).flatten() else {
                 continue;
@@ -115,7 +119,7 @@ impl<'a> Polisher<'a> {
             if new <= tolerated && peak.excess(ceiling) == 0 {
                 cost = new;
                 std::mem::swap(&mut current, &mut trial);
-                if cost <= least + 1e-4 {
+                if cost <= least + EPSILON {
                     least = least.min(cost);
                     stretch.copy_from_slice(&current);
                 }

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use super::estimate::{Estimate, NOTHING};
+use super::estimate::Estimate;
 use crate::Result;
 use crate::capture::Input;
 use crate::compile::{Bench, Compiler};
+use crate::explain::NOTHING;
 use crate::rules::{Names, REFACTOR, Rules, Usage};
 
 /// Rules that are left out together.

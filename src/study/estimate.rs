@@ -5,8 +5,7 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
-/// Costs are sums of single-precision prices, and are printed to two places, so less than this is nothing.
-pub(super) const NOTHING: f64 = 0.005;
+use crate::explain::NOTHING;
 
 /// The mean of a difference, or the sum of such means over independent shaders.
 ///

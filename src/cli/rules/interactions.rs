@@ -10,7 +10,7 @@ use crate::capture::Gpu;
 use crate::cli::shaders::Shaders;
 use crate::cli::{Common, Output};
 use crate::compile::Bench;
-use crate::explain::{Explainer, Relation};
+use crate::explain::{Explainer, NOTHING, Relation};
 use crate::rules::{REFACTOR, Rules};
 use crate::run::FORMAT;
 use crate::study::{Candidate, Pair, Survey, Worth};
@@ -113,7 +113,7 @@ fn meetings(heading: &str, pairs: &[&Pair], most: usize) -> String {
     let mut text = format!("{heading}: {}\n", count(pairs.len(), "pair"));
     for Pair { meeting, shaders } in pairs.iter().take(most) {
         let ([first, second], times) = (meeting.rules.map(printable), count(meeting.count as usize, "time"));
-        let saved = if meeting.saved >= 0.005 { format!(", saving {:.2}", meeting.saved) } else { String::new() };
+        let saved = if meeting.saved >= NOTHING { format!(", saving {:.2}", meeting.saved) } else { String::new() };
         text += &format!(
             "  {first}, {second}: {times} in {}{saved}\n{}",
             count(*shaders, "shader"),
