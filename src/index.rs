@@ -37,11 +37,19 @@ macro_rules! index {
 }
 pub(crate) use index;
 
+index!(
+    /// A shader among the inputs of a study.
+    ShaderId(u32), "shader"
+);
+
 /// A vector of `T` indexed by `I`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table<I, T>(Vec<T>, PhantomData<fn(I)>);
 
 impl<I: Index, T> Table<I, T> {
+    /// A table with no entries.
+    pub const EMPTY: Self = Self(Vec::new(), PhantomData);
+
     /// A table of `len` equal entries.
     pub fn filled(len: usize, value: T) -> Self
     where

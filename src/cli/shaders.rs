@@ -1,7 +1,7 @@
 //! The shaders that `explain` and the studies of rules work on, with a compiler for each of their GPUs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -10,17 +10,18 @@ use super::source::Capturing;
 use super::{batch, logs};
 use crate::capture::{Gpu, Input};
 use crate::compile::{Compiler, Options};
+use crate::index::{ShaderId, Table};
 use crate::kernel::Kernel;
-use crate::{Map, Result, text};
+use crate::{Map, Result, Set, text};
 
 /// Some inputs. Each is read again for each piece of work, so that any number fit in memory.
 pub struct Shaders {
     /// A job for each file, and for each kernel.
-    pub jobs: Vec<Job>,
+    pub jobs: Table<ShaderId, Job>,
     /// The kernel of each job that is one, by its stem.
     kernels: Map<PathBuf, Kernel>,
     /// The GPU of each, or why it has failed so far.
-    gpus: Vec<Result<Gpu>>,
+    gpus: Table<ShaderId, Result<Gpu>>,
     /// The compiler for each GPU among them.
     pub compilers: BTreeMap<Gpu, Compiler>,
 }
@@ -32,9 +33,12 @@ impl Shaders {
         let is_written = |path: &PathBuf| !path.exists() && path.to_string_lossy().trim_start().starts_with('(');
         let has_kernels = |path: &PathBuf| is_written(path) || path.extension().is_some_and(|it| it == "sexp");
         let (sources, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(has_kernels);
-        let (jobs, kernels) = (capturing.jobs(&files, target, None)?, Map::default());
+        let jobs = capturing.jobs(&files, target, None)?;
         logs::require_target(&jobs, target)?;
-        let mut this = Self { jobs, kernels, gpus: Vec::new(), compilers: BTreeMap::new() };
+        let (jobs, kernels) = (jobs.into_iter().collect(), Map::default());
+        let mut this = Self { jobs, kernels, gpus: Table::default(), compilers: BTreeMap::new() };
+        let mut taken: Set<PathBuf> = this.jobs.iter().map(|job| job.stem.clone()).collect();
+        let mut copies = Map::<String, u32>::default();
         for source in sources {
             let (text, path) = match is_written(&source) {
                 true => (source.to_string_lossy().into_owned(), "kernel".into()),
@@ -42,14 +46,16 @@ impl Shaders {
             };
             for kernel in Kernel::parse_all(&text).map_err(|error| error.in_file(&path))? {
                 let name = kernel.name.clone().unwrap_or_else(|| format!("line {}", kernel.line));
-                let mut stems = [name.clone()].into_iter().chain((2..).map(|copy| format!("{name} ({copy})")));
-                let is_free = |stem: &String| this.jobs.iter().all(|job| job.stem != Path::new(stem));
-                let stem = PathBuf::from(stems.find(is_free).unwrap_or_default());
+                let (mut stem, copy) = (PathBuf::from(&name), copies.entry(name.clone()).or_insert(1));
+                while !taken.insert(stem.clone()) {
+                    *copy += 1;
+                    stem = format!("{name} ({copy})").into();
+                }
                 this.kernels.insert(stem.clone(), kernel);
                 this.jobs.push(Job::new(&path, stem));
             }
         }
-        this.gpus = batch::run(&this.jobs, |job| Ok(this.input(job, target)?.gpu));
+        this.gpus = batch::run(&this.jobs, |job| Ok(this.input(job, target)?.gpu)).into_iter().collect();
         for &gpu in this.gpus.iter().flatten().collect::<BTreeSet<_>>() {
             this.compilers.insert(gpu, Compiler::new(gpu, options)?);
         }
@@ -62,19 +68,19 @@ impl Shaders {
     }
 
     /// What a shader is called in results.
-    pub fn name(&self, shader: usize) -> String {
+    pub fn name(&self, shader: ShaderId) -> String {
         self.jobs[shader].stem.to_string_lossy().into_owned()
     }
 
-    /// Works on each shader that has not failed, and returns each result with the shader's number and GPU. A shader
-    /// whose work fails is reported, and has failed from then on.
+    /// Works on each shader that has not failed, and returns each result with its shader and GPU. A shader whose
+    /// work fails is reported, and has failed from then on.
     pub fn run<T: Send>(
         &mut self,
-        work: impl Fn(&Self, usize, &Compiler, &Input) -> Result<T> + Sync,
-    ) -> Vec<(usize, Gpu, T)> {
-        let left: Vec<usize> = (0..self.jobs.len()).filter(|&at| self.gpus[at].is_ok()).collect();
+        work: impl Fn(&Self, ShaderId, &Compiler, &Input) -> Result<T> + Sync,
+    ) -> Vec<(ShaderId, Gpu, T)> {
+        let left: Vec<ShaderId> = self.jobs.ids().filter(|&at| self.gpus[at].is_ok()).collect();
         let jobs: Vec<Job> = left.iter().map(|&at| self.jobs[at].clone()).collect();
-        let numbers: Map<&PathBuf, usize> = jobs.iter().map(|job| &job.stem).zip(left.iter().copied()).collect();
+        let numbers: Map<&PathBuf, ShaderId> = jobs.iter().map(|job| &job.stem).zip(left.iter().copied()).collect();
         let results = batch::run(&jobs, |job| {
             let at = numbers[&job.stem];
             let gpu = self.gpus[at].clone()?;
@@ -85,7 +91,7 @@ impl Shaders {
                 result.map_err(|error| self.kernels.get(&job.stem).iter().fold(error, |error, it| it.blame(error)))?,
             ))
         });
-        let keep = |(&at, result): (&usize, Result<_>)| result.map_err(|error| self.gpus[at] = Err(error)).ok();
+        let keep = |(&at, result): (&ShaderId, Result<_>)| result.map_err(|error| self.gpus[at] = Err(error)).ok();
         left.iter().zip(results).filter_map(keep).collect()
     }
 
@@ -99,6 +105,6 @@ impl Shaders {
         let failure = |(job, gpu): (&Job, &Result<Gpu>)| {
             Some(json!({ "input": job.path.to_string_lossy(), "error": gpu.as_ref().err()?.to_string() }))
         };
-        self.jobs.iter().zip(&self.gpus).filter_map(failure).collect()
+        self.jobs.iter().zip(self.gpus.iter()).filter_map(failure).collect()
     }
 }

@@ -8,7 +8,13 @@ use std::ops::Range;
 use egg::Symbol;
 
 use super::{Class, Graph, Node};
+use crate::index::{Table, index};
 use crate::{Map, Set};
+
+index!(
+/// A union in a journal. Earlier ones have lower numbers.
+EventId(u32), "event"
+);
 
 /// A node, by the number of the class that it was added as.
 pub type Number = egg::Id;
@@ -61,17 +67,18 @@ impl Event {
     }
 }
 
+/// The unions so far, and what is needed to record the next.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Journal {
-    pub events: Vec<Event>,
-    /// Each rewrite that gave back the node that an event had started from, with the index of that event.
-    returns: Set<(usize, Symbol)>,
+    pub events: Table<EventId, Event>,
+    /// Each rewrite that gave back the node that an event had started from, with that event.
+    returns: Set<(EventId, Symbol)>,
     /// The program that refactoring started from, as a node of each class, and the round in which it did.
     pub draft: (Vec<(Class, Node)>, u32),
     /// The first number of each node of the snapshot.
     numbers: Map<Node, Number>,
     /// The event that made each node as the root of its right side.
-    tops: Map<Number, usize>,
+    tops: Map<Number, EventId>,
     /// The nodes that have been asked for since the last event.
     pub asked: Vec<(Node, Class)>,
     /// How many nodes there were when the next event began.
@@ -95,6 +102,7 @@ impl Journal {
 }
 
 impl Graph {
+    /// Its journal, if it keeps one.
     pub(super) fn journal(&self) -> Option<&Journal> {
         self.egraph.analysis.journal.as_deref()
     }
@@ -105,13 +113,13 @@ impl Graph {
     }
 
     /// The unions in the journal, in order.
-    pub fn events(&self) -> &[Event] {
-        self.journal().map_or(&[], |journal| &journal.events)
+    pub fn events(&self) -> &Table<EventId, Event> {
+        static NONE: Table<EventId, Event> = Table::EMPTY;
+        self.journal().map_or(&NONE, |journal| &journal.events)
     }
 
-    /// Each rule that rewrote the result of an event back into the node that it had started from: the index of the
-    /// event, and the rule.
-    pub fn returns(&self) -> Vec<(usize, &'static str)> {
+    /// Each rule that rewrote the result of an event back into the node that it had started from, with that event.
+    pub fn returns(&self) -> Vec<(EventId, &'static str)> {
         let keys = self.journal().into_iter().flat_map(|journal| &journal.returns);
         let mut returns: Vec<_> = keys.map(|&(event, rule)| (event, rule.as_str())).collect();
         returns.sort_unstable();
@@ -162,7 +170,7 @@ impl Graph {
         let Some(journal) = &mut self.egraph.analysis.journal else { return };
         let made = journal.mark..size;
         if made.contains(&right.into()) {
-            journal.tops.insert(right, journal.events.len());
+            journal.tops.insert(right, journal.events.next_id());
         }
         let asked = std::mem::take(&mut journal.asked);
         journal.events.push(Event { reason, left, right, asked, made, round: journal.round });

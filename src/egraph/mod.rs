@@ -16,7 +16,7 @@ use std::ops::Range;
 
 pub use analysis::{FOLD, Facts};
 pub use float_range::FloatRange;
-pub use journal::{COMMUTE, Event, Number, Witness};
+pub use journal::{COMMUTE, Event, EventId, Number, Witness};
 pub use known_bits::KnownBits;
 pub use node::Node;
 pub use proof::{Link, Proofs, Term};

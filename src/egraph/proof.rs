@@ -8,7 +8,8 @@ use std::rc::Rc;
 use egg::{DidMerge, TreeTerm};
 
 use super::analysis::FOLD;
-use super::{Class, Event, Graph, Node, Number, Witness};
+use super::{Class, Event, EventId, Graph, Node, Number, Witness};
+use crate::index::Table;
 use crate::ir::{Kind, ValueId};
 use crate::{Map, Set};
 
@@ -35,8 +36,8 @@ impl egg::Analysis<Node> for Oldest {
 /// One use of an event in a proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Link {
-    /// Its index in [`Graph::events`].
-    pub event: usize,
+    /// Which of [`Graph::events`].
+    pub event: EventId,
     /// Whether it is read from right to left.
     pub backward: bool,
 }
@@ -47,8 +48,8 @@ pub struct Proofs<'a> {
     egraph: egg::EGraph<Node, Oldest>,
     /// By number.
     terms: Vec<Term>,
-    /// By event: its two sides, and the terms that its variables stood for.
-    sides: Vec<([Term; 2], Vec<Term>)>,
+    /// The two sides of each event, and the terms that its variables stood for.
+    sides: Table<EventId, ([Term; 2], Vec<Term>)>,
     classes: Map<Term, Class>,
     /// While refactoring is replayed, the terms that it started from.
     drafted: Map<Class, Term>,
@@ -62,7 +63,7 @@ impl<'a> Proofs<'a> {
         let egraph = egg::EGraph::new(Oldest).with_explanations_enabled().without_explanation_length_optimization();
         let (terms, sides, classes, drafted) = Default::default();
         let (mut this, mut round) = (Self { graph, egraph, terms, sides, classes, drafted }, 0);
-        for (index, event) in graph.events().iter().enumerate() {
+        for (index, event) in graph.events().entries() {
             if std::mem::replace(&mut round, event.round) != event.round {
                 this.begin_round(event);
             }
@@ -92,7 +93,7 @@ impl<'a> Proofs<'a> {
         self.drafted.get(&class).copied().unwrap_or_else(|| self.oldest(class))
     }
 
-    fn replay(&mut self, index: usize, event: &Event) {
+    fn replay(&mut self, index: EventId, event: &Event) {
         let mut bound = Map::default();
         self.add_up_to(event.made.start, &bound);
         let left = match event.left {
@@ -113,7 +114,7 @@ impl<'a> Proofs<'a> {
         self.add_up_to(event.made.end, &bound);
         let right = bound.get(&event.right).copied().unwrap_or_else(|| self.term(event.right));
         // The reason names the event, from which its rule and its two sides can be had.
-        self.egraph.union_trusted(left, right, index.to_string());
+        self.egraph.union_trusted(left, right, index.0.to_string());
         self.sides.push(([left, right], variables));
     }
 
@@ -184,12 +185,12 @@ impl<'a> Proofs<'a> {
     }
 
     /// The left and the right side of an event.
-    pub fn sides(&self, event: usize) -> [Term; 2] {
+    pub fn sides(&self, event: EventId) -> [Term; 2] {
         self.sides[event].0
     }
 
     /// The terms that the variables of an event stood for. Those of refactoring are the values that it started from.
-    pub fn variables(&self, event: usize) -> &[Term] {
+    pub fn variables(&self, event: EventId) -> &[Term] {
         &self.sides[event].1
     }
 
@@ -222,7 +223,7 @@ fn below(run: &[Tree], operand: usize) -> Vec<Tree> {
 
 fn link(tree: &Tree) -> Option<Link> {
     let event = tree.forward_rule.or(tree.backward_rule)?.as_str().parse().expect("every reason is an event's index");
-    Some(Link { event, backward: tree.backward_rule.is_some() })
+    Some(Link { event: EventId(event), backward: tree.backward_rule.is_some() })
 }
 
 /// Collects the links of a proof. egg joins congruent terms through whichever it met first, so its proofs make

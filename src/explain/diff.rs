@@ -172,6 +172,7 @@ fn tie(
 }
 
 impl Diff {
+    /// The difference between the two extractions of a trace.
     pub fn new(trace: &Trace) -> Self {
         let classes = translate(trace);
         let sides =

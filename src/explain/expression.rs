@@ -60,7 +60,7 @@ impl Explainer<'_> {
         let names: Map<Term, String> =
             values.filter_map(|id| Some((proofs.original(id), self.names.value(id)?.into()))).collect();
         // A variable may stand for another term of a value's class.
-        let variables = (0..self.graph.events().len()).flat_map(|event| proofs.variables(event));
+        let variables = self.graph.events().ids().flat_map(|event| proofs.variables(event));
         let first = |term| self.names.first(proofs.class(term)?).filter(|&id| self.names.is_plain(id));
         let others: Map<Term, String> =
             variables.filter_map(|&term| Some((term, self.names.value(first(term)?)?.into()))).collect();

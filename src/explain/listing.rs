@@ -39,6 +39,7 @@ pub(super) struct Listing<'a> {
 pub(super) type Chosen = Map<Class, Node>;
 
 impl<'a> Listing<'a> {
+    /// An empty listing, which stops at `borders`.
     pub fn new(explainer: &'a Explainer<'a>, borders: &'a Set<Class>) -> Self {
         let (parts, roots, leaves, lines) = Default::default();
         let (known, values, classes) = Default::default();

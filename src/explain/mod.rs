@@ -18,6 +18,7 @@ mod expression;
 mod listing;
 mod names;
 mod pairs;
+mod spare;
 mod text;
 mod way;
 mod why;
@@ -33,7 +34,7 @@ pub use why::{Answer, Outcome, Place};
 use crate::Result;
 use crate::capture::Input;
 use crate::compile::{Compiled, Compiler, Effort, Trace};
-use crate::egraph::{COMMUTE, Event, Graph, Number};
+use crate::egraph::{COMMUTE, Event, EventId, Graph, Number};
 use crate::rules::Names;
 
 /// Costs are printed to two places, so a difference of less than this shows as nothing.
@@ -147,7 +148,8 @@ pub struct Explainer<'a> {
     graph: &'a Graph,
     names: names::ValueNames,
     lowering: Names,
-    makers: Vec<Option<usize>>,
+    /// The event that added each node, by its number.
+    makers: Vec<Option<EventId>>,
 }
 
 impl<'a> Explainer<'a> {
@@ -157,7 +159,7 @@ impl<'a> Explainer<'a> {
         let lowering =
             compiler.rules().sources.iter().filter(|source| source.lowers).map(|source| source.name).collect();
         let mut makers = vec![None; graph.size()];
-        for (index, event) in graph.events().iter().enumerate() {
+        for (index, event) in graph.events().entries() {
             // A node with its operands in order is its twin's.
             let twin = event
                 .left
@@ -172,7 +174,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// The event that added a node, unless the input program has it.
-    fn maker(&self, number: Number) -> Option<usize> {
+    fn maker(&self, number: Number) -> Option<EventId> {
         self.makers[usize::from(number)]
     }
 

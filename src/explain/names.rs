@@ -21,6 +21,7 @@ pub(super) struct ValueNames {
 }
 
 impl ValueNames {
+    /// Names the values of a program after the lines of the NIR that it was read from.
     pub fn new(shader: &nir::Shader, program: &Program, graph: &Graph) -> Self {
         let definitions: Map<u32, nir::Def> =
             shader.instrs().filter_map(|instr| Some((instr.line, instr.def?))).collect();

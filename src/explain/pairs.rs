@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::wins::Evidence;
 use super::{Explainer, Win};
 use crate::Map;
-use crate::egraph::{Class, Event, Link, Proofs, Term, Witness};
+use crate::egraph::{Class, Event, EventId, Link, Proofs, Term, Witness};
 use crate::ir::Kind;
 use crate::rules::{EQUAL_POLYNOMIALS, REFACTOR};
 
@@ -76,10 +76,10 @@ impl Explainer<'_> {
         let (enablings, mut wins) = (self.enablings(&mut evidence), self.wins_of(&evidence));
         wins.retain(|(win, _)| win.saved > 0.0);
         let links = wins.iter().enumerate().flat_map(|(at, (_, links))| links.iter().map(move |link| (link.event, at)));
-        let won: Map<usize, usize> = links.collect();
+        let won: Map<EventId, usize> = links.collect();
         // The events of each rule in the chain of each win.
         let chain = |links: &[Link]| {
-            let mut chain = BTreeMap::<&str, Vec<usize>>::new();
+            let mut chain = BTreeMap::<&str, Vec<EventId>>::new();
             for link in links.iter().filter(|link| !self.lowers(&events[link.event])) {
                 self.rule(&events[link.event]).inspect(|rule| chain.entry(rule).or_default().push(link.event));
             }
@@ -91,9 +91,9 @@ impl Explainer<'_> {
             wins[win].0.saved * own as f64 / chains[win].values().map(Vec::len).sum::<usize>().max(1) as f64
         };
         let mut by_nir = self.by_nir(&evidence.proofs);
-        let mut example = |steps: &[usize], win: Option<usize>| {
+        let mut example = |steps: &[EventId], win: Option<usize>| {
             let whole = win.map(|win| summary(&wins[win].0)).filter(|lines| lines.len() <= SHORT_WIN);
-            let is_matched = |&event: &usize| matches!(events[event].left, Witness::Node(..));
+            let is_matched = |&event: &EventId| matches!(events[event].left, Witness::Node(..));
             if steps.iter().all(is_matched) {
                 return self.example(&evidence, steps, None);
             }
@@ -121,8 +121,8 @@ impl Explainer<'_> {
             }
         }
 
-        let mut rewriters: Map<Class, BTreeMap<&str, usize>> = Map::default();
-        for (index, event) in events.iter().enumerate().rev().filter(|(_, event)| !self.lowers(event)) {
+        let mut rewriters: Map<Class, BTreeMap<&str, EventId>> = Map::default();
+        for (index, event) in events.entries().rev().filter(|(_, event)| !self.lowers(event)) {
             rewriters
                 .entry(self.graph.find(event.right))
                 .or_default()
@@ -164,13 +164,13 @@ impl Explainer<'_> {
     }
 
     /// Each event with one that it needed: that made a node which it matched, or else brought such nodes together.
-    fn enablings(&self, evidence: &mut Evidence) -> Vec<(usize, usize)> {
-        let (mut pairs, mut unexplained) = (Vec::new(), Vec::<(usize, [Term; 2])>::new());
-        for (index, event) in self.graph.events().iter().enumerate() {
+    fn enablings(&self, evidence: &mut Evidence) -> Vec<(EventId, EventId)> {
+        let (mut pairs, mut unexplained) = (Vec::new(), Vec::<(EventId, [Term; 2])>::new());
+        for (index, event) in self.graph.events().entries() {
             let Witness::Node(root, _) = event.left else { continue };
             let operations =
                 event.left.numbers().into_iter().filter(|&number| !self.graph.numbered(number).args.is_empty());
-            let makers: BTreeSet<usize> = operations.filter_map(|number| self.maker(number)).collect();
+            let makers: BTreeSet<EventId> = operations.filter_map(|number| self.maker(number)).collect();
             let ends = [evidence.proofs.term(root), evidence.proofs.sides(index)[0]];
             unexplained.extend((makers.is_empty() && ends[0] != ends[1]).then_some((index, ends)));
             pairs.extend(makers.into_iter().map(|maker| (maker, index)));
@@ -183,7 +183,7 @@ impl Explainer<'_> {
     }
 
     /// Some steps with letters for their variables, and then perhaps a rule that takes the last one back.
-    fn example(&self, evidence: &Evidence, events: &[usize], back: Option<&str>) -> Vec<String> {
+    fn example(&self, evidence: &Evidence, events: &[EventId], back: Option<&str>) -> Vec<String> {
         let (proofs, mut letters) = (&evidence.proofs, Vec::<Term>::new());
         let mut steps = Vec::new();
         for &event in events {

@@ -1,14 +1,16 @@
-//! Explanations as text.
+//! Explanations and answers as text.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter, Write};
 
-use super::{Cause, Definition, Explanation, Step, Win};
+use super::{Answer, Cause, Definition, Explanation, Outcome, Place, Step, Win};
 use crate::rules::REFACTOR;
 use crate::text::printable;
 
 /// The most lines that one part of a win takes, unless all is asked for with `{:#}`.
 const MOST_LINES: usize = 12;
+/// The most places of each outcome that an answer shows, likewise.
+const MOST_SHOWN: usize = 5;
 
 /// Numbers in order, with runs as ranges.
 fn ranges(numbers: &[u32]) -> String {
@@ -122,5 +124,37 @@ impl Explanation {
 impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text(usize::MAX, f.alternate()))
+    }
+}
+
+/// `{:#}` shows every place.
+impl Display for Answer {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}: {}", printable(&self.source), printable(&self.rule.replace('\t', " ")))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
+        for places in self.places.chunk_by(|a, b| a.outcome == b.outcome) {
+            let heading = match places[0].outcome {
+                Outcome::Used => "used",
+                Outcome::NotChosen => "fired and not chosen",
+                Outcome::Known => "nothing new",
+                Outcome::Budget => "out of budget",
+                Outcome::Meaningless => "no meaning",
+                Outcome::Permission => "float permission refused",
+                Outcome::Condition => "condition fails",
+                Outcome::Pattern => "pattern does not match",
+            };
+            writeln!(f, "\n{heading}: {}", places.len())?;
+            let shown = if f.alternate() { places.len() } else { places.len().min(MOST_SHOWN) };
+            for Place { value, line, expression, reason, .. } in &places[..shown] {
+                writeln!(f, "  {value}{}: {expression}", line.map_or(String::new(), |line| format!(", line {line}")))?;
+                if !reason.is_empty() {
+                    writeln!(f, "    {}", printable(reason))?;
+                }
+            }
+            if shown < places.len() {
+                writeln!(f, "  and {} more", places.len() - shown)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,28 +1,19 @@
 //! What became of one rule in a shader: where it was used, why it was not chosen, and why it did not fire.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::Serialize;
 use symbolic_expressions::Sexp;
 
+use super::spare::Spare;
 use super::way::Way;
 use super::wins::Evidence;
 use super::{Explainer, NOTHING};
 use crate::compile::Effort;
-use crate::egraph::{Class, Link, Node, Number};
-use crate::extract::{Choice, Item, Problem, Solution};
-use crate::index::Table;
+use crate::egraph::{Class, EventId, Link, Node, Number};
+use crate::extract::Choice;
 use crate::rules::{Context, Diagnosis, Obstacle, Rule, Source};
-use crate::text::printable;
 use crate::{Map, Result, Set};
-
-/// How many of the choices that a rewrite led to are priced.
-const MOST_TRIED: usize = 16;
-/// How often the prices of what the program does not compute are worked out again. Only cycles need more than once.
-const ROUNDS: usize = 4;
-/// How many places of each outcome the text shows, unless all are asked for with `{:#}`.
-const MOST_SHOWN: usize = 5;
 
 /// What became of a rule at one value. The nearer to being used, the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -115,11 +106,11 @@ impl Explainer<'_> {
     /// Adds a place for each use of the rule, and returns their classes.
     fn fired(&self, source: &Source, wanted: &dyn Fn(&Class) -> bool, places: &mut Vec<Place>) -> Set<Class> {
         let (graph, kept, evidence) = (self.graph, &self.trace.after, self.evidence());
-        let events = graph.events().iter().enumerate().filter(|(_, event)| event.reason.as_str() == source.name);
+        let events = graph.events().entries().filter(|(_, event)| event.reason.as_str() == source.name);
         let events: Vec<_> = events.filter(|(_, event)| wanted(&graph.find(event.right))).collect();
 
         // The choices of needed items that come of each event.
-        let mut makers: Map<Number, Vec<usize>> = Map::default();
+        let mut makers: Map<Number, Vec<EventId>> = Map::default();
         for &(index, event) in &events {
             let top = event
                 .top()
@@ -130,7 +121,7 @@ impl Explainer<'_> {
                 .filter_map(|node| graph.number(&node))
                 .for_each(|number| makers.entry(number).or_default().push(index));
         }
-        let mut offspring: Map<usize, Vec<Choice>> = Map::default();
+        let mut offspring: Map<EventId, Vec<Choice>> = Map::default();
         let problem = &kept.choices.problem;
         for choice in problem.choices().filter(|&choice| kept.solution.choices[problem.item(choice)].is_some()) {
             let mut todo: Vec<Number> =
@@ -149,7 +140,7 @@ impl Explainer<'_> {
             }
         }
 
-        let (used, spare) = (self.used(&evidence), self.spare_choices());
+        let (used, spare) = (self.used(&evidence), Spare::new(problem, &kept.solution));
         let mut name = self.by_nir(&evidence.proofs);
         for &(index, event) in &events {
             let (class, choices) = (graph.find(event.right), offspring.remove(&index).unwrap_or_default());
@@ -160,7 +151,7 @@ impl Explainer<'_> {
                 places.push(self.place(class, Outcome::Used, expression, String::new()));
                 continue;
             }
-            let cheapest = self.cheapest_with(choices, &spare);
+            let cheapest = spare.cheapest(choices);
             let reason = match cheapest {
                 Some((extra, choice)) => {
                     let now = kept.choice(problem.item(choice));
@@ -186,37 +177,8 @@ impl Explainer<'_> {
         events.iter().map(|(_, event)| graph.find(event.right)).collect()
     }
 
-    fn used(&self, evidence: &Evidence) -> Set<usize> {
+    fn used(&self, evidence: &Evidence) -> Set<EventId> {
         evidence.roots.iter().flatten().flat_map(|proven| &proven.chain).map(|link| link.event).collect()
-    }
-
-    fn spare_choices(&self) -> Spare {
-        let (problem, solution) = (&self.trace.after.choices.problem, &self.trace.after.solution);
-        let start = |choice: &Option<Choice>| (if choice.is_some() { 0.0 } else { f64::INFINITY }, *choice);
-        let mut spare: Table<Item, _> = solution.choices.iter().map(start).collect();
-        // A choice that another beats may read what no root can come to need.
-        let items = || problem.order().iter().copied().chain(problem.items());
-        for _ in 0..ROUNDS {
-            for &choice in items().flat_map(|item| problem.options(item)) {
-                let cost = estimate(problem, &spare, choice);
-                let best = &mut spare[problem.item(choice)];
-                *best = if cost < best.0 { (cost, Some(choice)) } else { *best };
-            }
-        }
-        spare
-    }
-
-    /// The one of some choices that adds least to the cost when it replaces the choice of its item.
-    fn cheapest_with(&self, mut choices: Vec<Choice>, spare: &Spare) -> Option<(f64, Choice)> {
-        let (problem, solution) = (&self.trace.after.choices.problem, &self.trace.after.solution);
-        choices.dedup();
-        choices.sort_by(|&a, &b| estimate(problem, spare, a).total_cmp(&estimate(problem, spare, b)));
-        let price = |choice: Choice| {
-            let other =
-                Solution::of(problem, |item| if item == problem.item(choice) { Some(choice) } else { spare[item].1 })?;
-            Some((other.cost - solution.cost, choice))
-        };
-        choices.into_iter().take(MOST_TRIED).filter_map(price).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     /// Adds the nearest miss of the rule in each class that has the operation at its root.
@@ -244,13 +206,6 @@ impl Explainer<'_> {
     }
 }
 
-/// For each item, the least that having it adds to the program, and by which choice.
-type Spare = Table<Item, (f64, Option<Choice>)>;
-
-fn estimate(problem: &Problem, spare: &Spare, choice: Choice) -> f64 {
-    problem.cost(choice) + problem.inputs(choice).iter().map(|&input| spare[input].0).sum::<f64>()
-}
-
 /// An obstacle in the words of the rule's own text.
 fn describe(obstacle: &Obstacle, source: &Source, direction: usize) -> (Outcome, String) {
     let body = source.text.split_once(':').map_or("", |halves| halves.1).replace('\t', " ");
@@ -276,37 +231,5 @@ fn describe(obstacle: &Obstacle, source: &Source, direction: usize) -> (Outcome,
             (Outcome::Pattern, format!("all matches but `{}`", quote(part)))
         }
         Obstacle::Shape => (Outcome::Pattern, "more than one part of the pattern does not match".into()),
-    }
-}
-
-/// `{:#}` shows every place.
-impl fmt::Display for Answer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}: {}", printable(&self.source), printable(&self.rule.replace('\t', " ")))?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "{note}"))?;
-        for places in self.places.chunk_by(|a, b| a.outcome == b.outcome) {
-            let heading = match places[0].outcome {
-                Outcome::Used => "used",
-                Outcome::NotChosen => "fired and not chosen",
-                Outcome::Known => "nothing new",
-                Outcome::Budget => "out of budget",
-                Outcome::Meaningless => "no meaning",
-                Outcome::Permission => "float permission refused",
-                Outcome::Condition => "condition fails",
-                Outcome::Pattern => "pattern does not match",
-            };
-            writeln!(f, "\n{heading}: {}", places.len())?;
-            let shown = if f.alternate() { places.len() } else { places.len().min(MOST_SHOWN) };
-            for Place { value, line, expression, reason, .. } in &places[..shown] {
-                writeln!(f, "  {value}{}: {expression}", line.map_or(String::new(), |line| format!(", line {line}")))?;
-                if !reason.is_empty() {
-                    writeln!(f, "    {}", printable(reason))?;
-                }
-            }
-            if shown < places.len() {
-                writeln!(f, "  and {} more", places.len() - shown)?;
-            }
-        }
-        Ok(())
     }
 }

@@ -71,6 +71,7 @@ impl Terms<'_, '_> {
 }
 
 impl<'a> Explainer<'a> {
+    /// Finds where the extractions differ, and proves each value equal across them.
     pub(super) fn evidence(&self) -> Evidence<'a> {
         let (before, after) = (&self.trace.before, &self.trace.after);
         let (diff, mut proofs) = (Diff::new(self.trace), Proofs::new(self.graph));

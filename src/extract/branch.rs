@@ -34,6 +34,7 @@ pub(super) struct Brancher {
 }
 
 impl Brancher {
+    /// The search for a problem, and for all that is carved from it.
     pub fn new(original: &Problem) -> Self {
         let mut choices = original.order().iter().flat_map(|&item| original.options(item));
         Self { whole: choices.all(|&choice| original.cost(choice).fract() == 0.0), depth: 0 }

@@ -24,6 +24,7 @@ pub(super) struct Carver<T> {
 }
 
 impl<T> Carver<T> {
+    /// A carver of problems over the items of `whole`.
     pub fn new(whole: &Problem) -> Self {
         Self {
             renamed: Table::filled(whole.item_count(), None),

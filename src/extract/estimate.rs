@@ -22,6 +22,7 @@ pub(super) struct Estimates {
 }
 
 impl Estimates {
+    /// The estimates when a reader pays `share` of each input's.
     pub fn new(problem: &Problem, share: impl Fn(Item) -> f64) -> Self {
         Self::under(problem, |choice| problem.cost(choice), |sum, input, cost| sum + cost * share(input))
     }

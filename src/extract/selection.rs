@@ -22,6 +22,7 @@ pub(super) struct Mark {
     pub cost: f64,
 }
 
+/// A solution under change.
 pub(super) struct Selection<'a> {
     problem: &'a Problem,
     pub cost: f64,
@@ -45,6 +46,7 @@ pub(super) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
+    /// A selection that starts as a solution. Its estimates must be refreshed before any change.
     pub fn new(problem: &'a Problem, start: &Solution, seed: u64) -> Self {
         let mut references = Table::filled(problem.item_count(), 0);
         let inputs = start.choices.iter().flatten().flat_map(|&choice| problem.inputs(choice));
@@ -67,32 +69,39 @@ impl<'a> Selection<'a> {
         }
     }
 
+    /// The solution as it now stands.
     pub fn solution(&self) -> Solution {
         Solution::of(self.problem, |item| Some(self.choices[item])).expect("live choices are complete and acyclic")
     }
 
+    /// Works out again what each item would cost on top of the live ones.
     pub fn refresh_estimates(&mut self) {
         self.estimates = Estimates::new(self.problem, |item| if self.is_live(item) { 0.0 } else { 1.0 }).cost;
     }
 
+    /// Whether anything refers to an item.
     #[inline]
     pub fn is_live(&self, item: Item) -> bool {
         self.references[item] > 0
     }
 
+    /// The choice of a live item.
     #[inline]
     pub fn choice(&self, item: Item) -> Choice {
         self.choices[item]
     }
 
+    /// The present state.
     pub fn mark(&self) -> Mark {
         Mark { log: self.log.len(), cost: self.cost }
     }
 
+    /// Keeps all changes, after which no earlier mark can be gone back to.
     pub fn commit(&mut self) {
         self.log.clear();
     }
 
+    /// Goes back to a mark.
     pub fn undo(&mut self, mark: Mark) {
         for entry in self.log.drain(mark.log..).rev() {
             match entry {
@@ -138,6 +147,7 @@ impl<'a> Selection<'a> {
         done
     }
 
+    /// Drops a reference to an item, and the choices of all that dies by that.
     pub fn release(&mut self, item: Item) {
         self.stack.push(item);
         while let Some(item) = self.stack.pop() {

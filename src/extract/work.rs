@@ -6,19 +6,23 @@ pub(super) struct Work {
 }
 
 impl Work {
+    /// A budget of so many units.
     pub fn new(units: u64) -> Self {
         Self { left: units.try_into().unwrap_or(i64::MAX) }
     }
 
+    /// Counts units against it.
     #[inline]
     pub fn spend(&mut self, units: usize) {
         self.left -= units as i64;
     }
 
+    /// The units that are left.
     pub fn left(&self) -> u64 {
         self.left.max(0) as u64
     }
 
+    /// Whether none are.
     #[inline]
     pub fn is_spent(&self) -> bool {
         self.left <= 0

@@ -80,6 +80,7 @@ impl Builder {
         Ok(self.get(id)?[0])
     }
 
+    /// The components of a NIR value, as some block sees them.
     pub(super) fn get_in(&mut self, id: nir::ValueId, block: BlockId) -> Result<Values> {
         let values = self.definitions.get(&id).ok_or_else(|| Error::new(format!("{id} cannot be used as a value")))?;
         Ok(values.clone().into_iter().map(|value| self.seen_from(value, block)).collect())
@@ -197,6 +198,7 @@ impl Builder {
         }
     }
 
+    /// Opens the next block.
     pub(super) fn start_block(&mut self, loop_depth: u8, branch_depth: u8) -> BlockId {
         let head = self.program.skeleton.points.next_id();
         let block = self.program.skeleton.blocks.push(Block { head, loop_depth, branch_depth, ..Block::default() });
@@ -204,6 +206,7 @@ impl Builder {
         block
     }
 
+    /// Says how the current block ends.
     pub(super) fn end_block(&mut self, exit: Exit) {
         let block = self.block();
         self.program.skeleton.blocks[block].exit = exit;
@@ -215,6 +218,7 @@ impl Builder {
         points.push(PointInfo { block, stretch })
     }
 
+    /// A new phi at the head of a block.
     pub(super) fn phi(
         &mut self,
         block: BlockId,

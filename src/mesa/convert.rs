@@ -174,6 +174,7 @@ fn fits(text: &str) -> Result<bool, String> {
     Ok(parsed.iter().flat_map(|line| &line.1).any(is_well_typed))
 }
 
+/// See [`MesaRule::convert`].
 pub(super) fn lines(rule: &MesaRule) -> Result<Vec<String>, String> {
     // Whether the hardware's fmulz flushes denormals is no matter of the rule's truth.
     let asks_mode = |part: &str| part.contains("float_controls") && !part.contains("_no_denorms");

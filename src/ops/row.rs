@@ -72,6 +72,7 @@ impl Context {
         if self.mode.flushes_denormals(bits) { float::flush(value, bits) } else { value }
     }
 
+    /// The bits of a result, rounded or cut to its type.
     pub fn write(self, ty: Type, outcome: Outcome) -> u64 {
         let bits = self.held(ty);
         match outcome {
@@ -180,6 +181,7 @@ macro_rules! operations {
                 }
             }
 
+/// Runs the row.
             pub(super) fn apply(self, context: Context, args: &[u64]) -> Outcome {
                 let $bits = context.bits;
                 match (self, args) {

@@ -1,3 +1,5 @@
+//! The table's rows against the host's arithmetic and against known values.
+
 use super::*;
 
 fn f(value: f32) -> u64 {

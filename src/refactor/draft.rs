@@ -28,6 +28,7 @@ pub(super) struct Life {
 }
 
 impl Draft {
+    /// Extracts a draft, unless a root has no finite expression.
     pub fn new(graph: &Graph, program: &Program) -> Option<Self> {
         let mut problem = ProblemBuilder::default();
         let items: Map<Class, Item> = graph.classes().iter().map(|&class| (class, problem.item())).collect();

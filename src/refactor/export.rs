@@ -24,6 +24,7 @@ struct Held {
     negated: bool,
 }
 
+/// Adds runs to a graph, one after another.
 pub(super) struct Exporter<'a, 'n> {
     graph: &'a mut Graph,
     original: &'a Original<'n>,
@@ -33,6 +34,7 @@ pub(super) struct Exporter<'a, 'n> {
 }
 
 impl<'a, 'n> Exporter<'a, 'n> {
+    /// Starts with the values that the draft itself was found to have twice.
     pub fn new(graph: &'a mut Graph, original: &'a Original<'n>) -> Self {
         let mut this = Self { graph, original, earlier: Map::default(), reason: EQUAL_POLYNOMIALS.into() };
         for &(class, twin) in &original.merged {

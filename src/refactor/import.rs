@@ -82,6 +82,7 @@ struct Importer<'a, 'n> {
 }
 
 impl<'n> Original<'n> {
+    /// Fills an empty network from a draft.
     pub fn new(graph: &Graph, draft: &Draft, net: Net<'n>) -> Self {
         let mut importer = Importer {
             graph,

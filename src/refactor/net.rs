@@ -32,6 +32,7 @@ pub(super) struct Signed {
 }
 
 impl Signed {
+    /// Its negation, if `negated`.
     pub fn times(self, negated: bool) -> Self {
         Self { negated: self.negated != negated, ..self }
     }
@@ -63,6 +64,7 @@ pub(super) enum Formula {
 }
 
 impl Formula {
+    /// The cells that it reads.
     pub fn operands(&self) -> &[Signed] {
         match self {
             Self::Atom | Self::Constant(_) => &[],
@@ -83,6 +85,7 @@ impl Formula {
     }
 }
 
+/// All that is known of a cell.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CellInfo {
     pub formula: Formula,
@@ -100,6 +103,7 @@ pub(super) struct CellInfo {
     pub class: Option<Class>,
 }
 
+/// A network, with the cost of its live cells kept up to date.
 #[derive(Clone)]
 pub(super) struct Net<'a> {
     pub cells: Table<Cell, CellInfo>,
@@ -112,10 +116,12 @@ pub(super) struct Net<'a> {
 }
 
 impl<'a> Net<'a> {
+    /// A network with no cells.
     pub fn new(skeleton: &'a Skeleton, prices: Prices, loop_weight: f32) -> Self {
         Self { cells: Table::default(), cost: 0.0, skeleton, prices, loop_weight, by_print: Map::default() }
     }
 
+    /// The fingerprint of a value.
     #[inline]
     pub fn print(&self, signed: Signed) -> Print {
         let print = self.cells[signed.cell].print;

@@ -12,9 +12,12 @@ const PRIME: u64 = (1 << 61) - 1;
 pub(super) struct Print(u64);
 
 impl Print {
+    /// The fingerprint of 0.
     pub const ZERO: Self = Self(0);
+    /// That of 1.
     pub const ONE: Self = Self(1);
 
+    /// That of a value which nothing is known of.
     pub fn random(random: &mut fastrand::Rng) -> Self {
         Self(random.u64(2..PRIME))
     }
@@ -67,6 +70,7 @@ pub(super) struct Number {
 }
 
 impl Number {
+    /// The number 1.
     pub const ONE: Self = Self { value: 1.0, print: Print::ONE };
 
     /// A finite number that is zero or normal.

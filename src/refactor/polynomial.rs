@@ -10,8 +10,10 @@ const MOST_TERMS: usize = 16;
 /// The most factors of a term, whose subsets are all looked at.
 pub(super) const MOST_FACTORS: usize = 5;
 
+/// The cells that a term multiplies.
 pub(super) type Factors = SmallVec<[Cell; 6]>;
 
+/// A constant times some cells.
 #[derive(Clone, Debug)]
 pub(super) struct Term {
     pub coefficient: Number,
@@ -23,14 +25,17 @@ pub(super) struct Term {
 pub(super) type Polynomial = SmallVec<[Term; 4]>;
 
 impl Term {
+    /// A value alone.
     pub fn of(signed: Signed) -> Self {
         Self { coefficient: if signed.negated { -Number::ONE } else { Number::ONE }, factors: smallvec![signed.cell] }
     }
 
+    /// The fingerprint of its value.
     pub fn print(&self, net: &Net) -> Print {
         self.factors.iter().fold(self.coefficient.print, |print, &cell| print * net.cells[cell].print)
     }
 
+    /// The product of two terms.
     pub fn times(&self, other: &Self) -> Self {
         let mut factors: Factors = self.factors.iter().chain(&other.factors).copied().collect();
         factors.sort_unstable();
@@ -53,6 +58,7 @@ impl Term {
     }
 }
 
+/// Adds a term, and drops what cancels.
 pub(super) fn add_term(sum: &mut Polynomial, term: Term) {
     match sum.iter().position(|own| own.factors == term.factors) {
         None => sum.extend((term.coefficient.print != Print::ZERO).then_some(term)),
@@ -77,6 +83,7 @@ pub(super) struct Expansion {
 }
 
 impl Expansion {
+    /// Draws a cut. Shallow ones are likeliest, since they are cheap and their factorings are near the present one.
     pub fn random(random: &mut fastrand::Rng) -> Self {
         let mut among = |options: &[u8]| options[random.usize(..options.len())];
         Self {

@@ -51,6 +51,7 @@ pub struct OperationPrices {
 }
 
 impl RingPrices {
+    /// The prices for a result that is so uniform.
     pub(super) fn at(&self, uniformity: Uniformity) -> &OperationPrices {
         match uniformity {
             Uniformity::Draw => &self.hoistable,

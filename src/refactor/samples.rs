@@ -17,6 +17,7 @@ pub(super) const SAMPLES: usize = 128;
 pub(super) struct Samples(Map<Class, Box<[u32; SAMPLES]>>);
 
 impl Samples {
+    /// Draws the inputs of a draft, and computes the rest.
     pub fn new(graph: &Graph, draft: &Draft, seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut floats = Set::default();

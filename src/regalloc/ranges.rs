@@ -76,6 +76,7 @@ pub(super) struct Ranges {
 }
 
 impl Ranges {
+    /// The spans in a function whose order is final.
     pub fn new(skeleton: &Skeleton, registers: &Registers, function: &Function) -> Self {
         let liveness = Liveness::new(skeleton, registers, function);
         let mut spans = Table::<Reg, _>::filled(function.regs.len(), Spans::default());

@@ -121,6 +121,7 @@ impl RuleSet {
         Head::of(node.kind).and_then(|(head, _)| self.by_head.get(&head)).into_iter().flatten().copied()
     }
 
+    /// Reports each match of one rule that has `node` at its root.
     pub(super) fn search_at(
         &self,
         graph: &Graph,

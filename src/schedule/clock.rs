@@ -59,11 +59,13 @@ pub(super) struct Toll {
 }
 
 impl Toll {
+    /// All of it, in instructions.
     pub fn total(self) -> f32 {
         self.nops as f32 + self.wait + self.stall + self.run
     }
 }
 
+/// A wave that is issued the nodes of a block one by one.
 pub(super) struct Clock<'a> {
     dag: &'a Dag,
     waits: Waits<'a>,
@@ -73,6 +75,7 @@ pub(super) struct Clock<'a> {
 }
 
 impl<'a> Clock<'a> {
+    /// A clock at the head of a block.
     pub fn new(dag: &'a Dag, waits: Waits<'a>) -> Self {
         Self { dag, waits, issued: Table::filled(dag.nodes.len(), Issued::default()), now: Moment::default() }
     }

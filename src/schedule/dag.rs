@@ -29,12 +29,14 @@ pub(super) const MOST_FILES: usize = 8;
 pub(super) struct Load(pub [i16; MOST_FILES]);
 
 impl Load {
+    /// Some units of one file.
     pub fn of(file: FileId, units: i16) -> Self {
         let mut load = Self::default();
         load.0[file.number()] = units;
         load
     }
 
+    /// The greater of two in each file.
     pub fn max(self, other: Self) -> Self {
         Self(std::array::from_fn(|file| self.0[file].max(other.0[file])))
     }
@@ -70,6 +72,7 @@ pub(super) struct Edge {
     pub data: bool,
 }
 
+/// What scheduling knows of an instruction.
 #[derive(Clone, Debug, Default)]
 pub(super) struct NodeInfo {
     pub before: SmallVec<[Edge; 4]>,
@@ -94,6 +97,7 @@ impl NodeInfo {
     }
 }
 
+/// What it knows of a value.
 #[derive(Clone, Debug, Default)]
 pub(super) struct ValueInfo {
     pub load: Load,
@@ -103,6 +107,7 @@ pub(super) struct ValueInfo {
     pub live_out: bool,
 }
 
+/// The instructions of a block, and what orders them.
 pub(super) struct Dag {
     pub nodes: Table<Node, NodeInfo>,
     pub values: Table<Value, ValueInfo>,

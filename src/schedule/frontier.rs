@@ -27,6 +27,7 @@ pub(super) struct Frontier<'a> {
 }
 
 impl<'a> Frontier<'a> {
+    /// A block of which nothing is scheduled.
     pub fn new(dag: &'a Dag, capacity: Load) -> Self {
         let free = || dag.nodes.entries().filter(|(_, node)| node.pin == Pin::Free);
         Self {

@@ -64,6 +64,7 @@ pub(super) struct Lister<'a> {
 }
 
 impl<'a> Lister<'a> {
+    /// Prepares to schedule a block within `limit`, from a base order.
     pub fn new(dag: &'a Dag, waits: Waits<'a>, base: &'a [Node], capacity: Load, limit: Load) -> Self {
         let mut place = Table::filled(base.len(), 0);
         let mut height = Table::<Node, f32>::filled(base.len(), 0.0);
@@ -82,6 +83,7 @@ impl<'a> Lister<'a> {
         Self { dag, waits, base, capacity, limit, place, height, profile: dag.profile(base) }
     }
 
+    /// One order, or `None` if the scarce files lock up.
     pub fn schedule(&self, temper: Temper, random: &mut fastrand::Rng) -> Option<Vec<Node>> {
         let (mut clock, mut profile) = (Clock::new(self.dag, self.waits), self.profile.clone());
         let bias = |(node, height): (Node, &f32)| {

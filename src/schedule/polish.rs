@@ -29,6 +29,7 @@ pub(super) enum Aim {
     Room,
 }
 
+/// One pass of the window down a block.
 pub(super) struct Polisher<'a> {
     dag: &'a Dag,
     clock: Clock<'a>,
@@ -44,6 +45,7 @@ pub(super) struct Polisher<'a> {
 }
 
 impl<'a> Polisher<'a> {
+    /// A polisher at the head of a block.
     pub fn new(dag: &'a Dag, waits: Waits<'a>, capacity: Load, limit: Load, aim: Aim) -> Self {
         let (clock, dragged) = (Clock::new(dag, waits), Table::filled(dag.nodes.len(), 0));
         Self { dag, clock, capacity, limit, aim, unread: dag.reads(), load: dag.entering, dragged, moves: 0 }

@@ -28,6 +28,7 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
+    /// Places the items of a solution.
     pub fn new(
         view: View,
         target: &dyn Selector,
@@ -95,10 +96,12 @@ impl<'a> Plan<'a> {
         plan
     }
 
+    /// What the choice of an item does.
     pub fn step(&self, item: Item) -> &'a Step {
         &self.choices.steps[self.choice(item)]
     }
 
+    /// The choice of a needed item.
     pub fn choice(&self, item: Item) -> crate::extract::Choice {
         self.solution.choices[item].expect("a solution has a choice for whatever it needs")
     }

@@ -11,6 +11,7 @@ use super::estimate::Estimate;
 use crate::Result;
 use crate::compile::Bench;
 use crate::explain::{Meeting, Relation};
+use crate::index::ShaderId;
 use crate::rules::Names;
 
 /// A smaller share of wins nominates no pair: it is mostly the drift of the search.
@@ -34,15 +35,15 @@ pub struct Candidate {
     /// The rules.
     pub rules: Rules,
     /// The shaders to measure it on, each with the example that it has of the pair, if any.
-    pub shaders: Vec<(usize, Vec<String>)>,
+    pub shaders: Vec<(ShaderId, Vec<String>)>,
 }
 
 /// The meetings of rules in the shaders of one target.
 #[derive(Default)]
 pub struct Survey {
     pairs: BTreeMap<(Relation, Rules), Pair>,
-    /// Each shader's number, size and meetings.
-    shaders: Vec<(usize, usize, Vec<Meeting>)>,
+    /// Each shader, with its size and its meetings.
+    shaders: Vec<(ShaderId, usize, Vec<Meeting>)>,
 }
 
 fn sorted(mut rules: Rules) -> Rules {
@@ -52,7 +53,7 @@ fn sorted(mut rules: Rules) -> Rules {
 
 impl Survey {
     /// Adds a shader, with any measure of its size.
-    pub fn add(&mut self, shader: usize, size: usize, meetings: Vec<Meeting>) {
+    pub fn add(&mut self, shader: ShaderId, size: usize, meetings: Vec<Meeting>) {
         for meeting in meetings.iter().cloned() {
             match self.pairs.get_mut(&(meeting.relation, meeting.rules)) {
                 Some(pair) => {

@@ -13,6 +13,7 @@ pub use mine::{Site, mine};
 use tree::Rewrite;
 
 use crate::Result;
+use crate::index::ShaderId;
 use crate::ops::Flags;
 use crate::prove::{Meanings, Prover, Verdict, fails_at_once, is_well_typed};
 use crate::rules::{self, Rule, Vocabulary, permissions};
@@ -24,8 +25,8 @@ pub struct Suggestion {
     pub rule: Rule,
     /// Its line in a rule file, less the name.
     pub text: String,
-    /// The instructions that it saves in each shader, by the shader's number.
-    pub saved: BTreeMap<usize, u32>,
+    /// The instructions that it saves in each shader.
+    pub saved: BTreeMap<ShaderId, u32>,
 }
 
 impl Suggestion {
@@ -58,10 +59,10 @@ fn is_plausible(rule: &Rule) -> bool {
 }
 
 /// The places of one rewrite: each shader, the restrictions there, and the instructions saved.
-type Places = Vec<(usize, Flags, u32)>;
+type Places = Vec<(ShaderId, Flags, u32)>;
 
-/// The best rules for the sites of some shaders, each given with its shader's number: at most `most`, best first.
-pub fn suggest(sites: Vec<(usize, Site)>, most: usize, prover: &Prover) -> Result<Vec<Suggestion>> {
+/// The best rules for the sites of some shaders: at most `most`, best first.
+pub fn suggest(sites: Vec<(ShaderId, Site)>, most: usize, prover: &Prover) -> Result<Vec<Suggestion>> {
     let mut found: BTreeMap<Rewrite, Places> = BTreeMap::new();
     for (shader, Site { rewrite, flags }) in sites {
         let saved = rewrite.left.price() - rewrite.right.price();

@@ -25,10 +25,15 @@ pub mod loc {
 /// The register classes, in the order of [`registers`].
 pub mod class {
     use super::ClassId;
+    /// A VGPR.
     pub const VECTOR: ClassId = ClassId(0);
+    /// An SGPR.
     pub const SCALAR: ClassId = ClassId(1);
+    /// A lane mask: one SGPR or two, or VCC.
     pub const MASK: ClassId = ClassId(2);
+    /// The scalar condition code.
     pub const SCC: ClassId = ClassId(3);
+    /// A VGPR that keeps its value in inactive lanes.
     pub const WHOLE: ClassId = ClassId(4);
     /// A spilled SGPR: one lane of a VGPR.
     pub const LANE: ClassId = ClassId(5);

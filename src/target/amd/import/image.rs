@@ -75,6 +75,7 @@ impl Reader<'_> {
             .collect()
     }
 
+    /// The results of a texture operation.
     pub(super) fn texture(&mut self, tex: &Tex, def: Def, b: &mut Builder) -> Result<Values> {
         let unsupported = || Error::new(format!("unsupported texture operation `{}` in this form", tex.op.name()));
         let fetches =
@@ -179,6 +180,7 @@ impl Reader<'_> {
         Ok(values)
     }
 
+    /// The results of an intrinsic on an image, or `None` if it is another.
     pub(super) fn image_intrinsic(
         &mut self,
         intrinsic: &Intrinsic,

@@ -15,6 +15,7 @@ use crate::target::amd::select::template::{Slot, Template};
 use crate::{Error, Result};
 
 impl Reader<'_> {
+    /// The results of an intrinsic across lanes, or `None` if it is another.
     pub(super) fn lane_intrinsic(
         &mut self,
         intrinsic: &Intrinsic,

@@ -112,6 +112,7 @@ impl Space {
 }
 
 impl Reader<'_> {
+    /// The results of an intrinsic on memory, or `None` if it is another.
     pub(super) fn memory_intrinsic(
         &mut self,
         intrinsic: &Intrinsic,

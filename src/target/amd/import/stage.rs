@@ -17,6 +17,7 @@ use crate::{Error, Result};
 const MEMORY_ISSUED: u32 = 0xffe3;
 
 impl Reader<'_> {
+    /// The results of an intrinsic on the stage's inputs, outputs or lanes' lives, or `None` if it is another.
     pub(super) fn stage_intrinsic(
         &mut self,
         intrinsic: &Intrinsic,

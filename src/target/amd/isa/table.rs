@@ -216,6 +216,7 @@ impl Opcode {
         (0..TABLE.rows.len() as u16).map(Self)
     }
 
+    /// The opcode with a number in a format.
     pub(super) fn numbered(generation: Generation, format: Format, number: u16) -> Option<Self> {
         TABLE.by_number[generation as usize].get(&(format, number)).copied()
     }

@@ -134,6 +134,7 @@ impl Shader<'_> {
         code.out.push(inst.touching(code.reads, resource::WAVE));
     }
 
+    /// Writes a reduction or a scan. `full` says that all lanes are active.
     pub(super) fn reduce(&self, code: &mut Code, value: Source, monoid: Monoid, scan: Scan, full: bool) -> Source {
         code.reads = resource::SUBGROUP;
         let saved = (!full).then(|| self.widen(code));
