@@ -74,10 +74,7 @@ impl<'a> Bench<'a> {
                 self.built.len() - 1
             });
             match self.built[at].1.clone() {
-                Ok(compiled) => {
-                    let extraction = compiled.extraction.clone().expect("a search gives its extraction");
-                    best.offer(compiler.rate(&compiled.figures), compiled, &extraction);
-                }
+                Ok(compiled) => best.offer_again(compiler.rate(&compiled.figures), compiled),
                 Err(error) => best.fail(error),
             }
             Ok(())

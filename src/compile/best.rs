@@ -1,12 +1,15 @@
 //! The best finished program of a search.
 
-use super::{Compiled, Extraction};
+use super::Compiled;
+use super::search::Candidate;
 use crate::{Error, Result};
 
 /// The best program so far with its rating, and the first failure.
 #[derive(Default)]
 pub(super) struct Best {
     program: Option<(f64, Compiled)>,
+    /// Which of its level's extractions that program is of.
+    pub attempt: usize,
     failure: Option<Error>,
 }
 
@@ -16,13 +19,23 @@ impl Best {
         self.program.as_ref().map_or(f64::INFINITY, |best| best.0)
     }
 
-    pub fn offer(&mut self, rating: f64, compiled: Compiled, extraction: &Extraction) {
+    /// Keeps the program of an extraction, if it is the best so far.
+    pub fn offer(&mut self, rating: f64, compiled: Compiled, candidate: &Candidate) {
+        if rating < self.rating() {
+            self.attempt = candidate.attempt;
+        }
+        self.offer_again(rating, Compiled { extraction: Some(candidate.extraction.clone()), ..compiled });
+    }
+
+    /// The same for the winner of an earlier search.
+    pub fn offer_again(&mut self, rating: f64, compiled: Compiled) {
         log::debug!("a program rated {rating:.1}: {:?}", compiled.figures);
         if rating < self.rating() {
-            self.program = Some((rating, Compiled { extraction: Some(extraction.clone()), ..compiled }));
+            self.program = Some((rating, compiled));
         }
     }
 
+    /// Notes why a program could not be built.
     pub fn fail(&mut self, error: Error) {
         log::info!("one attempt failed: {error}");
         self.failure.get_or_insert(error);

@@ -44,9 +44,7 @@ impl Search<'_> {
             }
         }
         match self.backend.polish(&self.program.skeleton, &leader.function, budgets.polish) {
-            Some(Ok(compiled)) => {
-                best.offer(self.rate(&leader.function, &compiled), compiled, &leader.candidate.extraction)
-            }
+            Some(Ok(compiled)) => best.offer(self.rate(&leader.function, &compiled), compiled, leader.candidate),
             Some(Err(error)) => best.fail(error),
             None => {}
         }
@@ -66,7 +64,7 @@ impl Search<'_> {
             let settings = Scheduling { tries: budgets.schedules, moves: budgets.shifts, relax, margin, seed };
             match self.finish(candidate, settings, budgets) {
                 Ok((built, compiled)) => {
-                    best.offer(built.rating, compiled, &candidate.extraction);
+                    best.offer(built.rating, compiled, candidate);
                     let as_planned = built.used.units <= built.planned && !built.used.spilled;
                     all.push(built);
                     if as_planned {

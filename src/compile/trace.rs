@@ -43,16 +43,15 @@ impl Compiler {
         let compiled = self.stages(input, &mut |opened, stage, best: &mut Best| {
             let rating = best.rating();
             let (graph, selected) = self.search(opened, stage, Graph::journaled(&opened.0), best)?;
-            if let Some(selected) = selected.filter(|_| best.rating() < rating) {
-                winner = Some((stage, graph, selected));
+            if let Some((choices, candidates)) = selected.filter(|_| best.rating() < rating) {
+                let won = candidates.into_iter().find(|pair| pair.0.attempt == best.attempt);
+                winner = won.map(|(_, solution)| (stage, Kept { graph, choices, solution }));
             }
             Ok(())
         })?;
-        let (stage, graph, (choices, mut candidates)) = winner.expect("a program was built");
-        let at = candidates.iter().position(|pair| Some(&pair.0.extraction) == compiled.extraction.as_ref());
-        let solution = candidates.swap_remove(at.expect("the program is of a candidate")).1;
+        let (stage, after) = winner.expect("a program was built");
         let opened = if stage.flat { self.open_flat(input)?.expect("it was flattened") } else { self.open(input)? };
-        Ok((compiled, self.beside_plain(opened, stage, Kept { graph, choices, solution })?))
+        Ok((compiled, self.beside_plain(opened, stage, after)?))
     }
 
     /// The cheapest extraction of a shader as it is given, at the last level of effort, with no back end.

@@ -204,7 +204,9 @@ impl Diff {
             }
         }
         for key in ties.keys().filter(|key| is_border(key)) {
-            let [befores, afters] = [0, 1].map(|at| &sides[at].computed[key]);
+            // A part of a value's old instructions may have become the whole, and is no root.
+            let befores: Vec<Item> = sides[0].computed[key].iter().copied().filter(is_value).collect();
+            let afters = &sides[1].computed[key];
             let differs = |at: usize, item: &Item| unmatched[at].contains(item);
             let after = *afters.iter().find(|item| differs(1, item)).unwrap_or(&afters[0]);
             let first = *befores.iter().find(|item| !differs(0, item)).unwrap_or(&befores[0]);

@@ -70,13 +70,10 @@ impl Explainer<'_> {
         for (&class, nodes) in &drawn {
             let (hidden, facts) = (graph.nodes(class).len() - nodes.len(), graph.facts(class));
             let more = if hidden > 0 { format!(", {hidden} more") } else { String::new() };
-            let label = format!("{}: {} bits, {:?}{more}", self.names.class(class), facts.bits, facts.uniformity);
+            let uniformity = format!("{:?}", facts.uniformity).to_lowercase();
+            let label = format!("{}: {} bits, {uniformity}{more}", self.names.class(class), facts.bits);
             let style = if focus.contains(&class) { "bold" } else { "dashed" };
-            _ = writeln!(
-                text,
-                "  subgraph cluster_{class} {{\n    label={} style={style}",
-                quoted(&label.to_lowercase())
-            );
+            _ = writeln!(text, "  subgraph cluster_{class} {{\n    label={} style={style}", quoted(&label));
             for (at, node) in nodes.iter().enumerate() {
                 let label =
                     self.shallow(node) + &self.rule_behind(node).map_or(String::new(), |rule| format!("\nby {rule}"));

@@ -140,6 +140,20 @@ fn a_value_that_equals_another_is_shown_as_that() {
 }
 
 #[test]
+fn a_value_that_comes_down_to_a_part_of_its_own_code_has_both_expressions() {
+    let kernel = "(kernel (divergent bool c Some) (let Both (bcsel c Some false)) Both)";
+    let folder =
+        Folder::new().with("k.sexp", kernel).with("mine/a.rules", "is-and: (bcsel ?c ?a false) => (iand ?c ?a)");
+    let run = json(&folder.expect(0, &format!("explain k.sexp {ONLY_MINE} --json")).out);
+    let win = &run["shaders"][0]["wins"][0];
+    assert_eq!(win["before"], serde_json::json!([{ "name": "Both", "expression": "(bcsel c Some false)" }]), "{win:#}");
+    assert_eq!(win["after"], serde_json::json!([{ "name": "Both", "expression": "(iand c Some)" }]));
+    assert!(
+        folder.expect(0, &format!("explain k.sexp {ONLY_MINE} --graph Both")).out.contains("\"Both: 1 bits, divergent")
+    );
+}
+
+#[test]
 fn why_names_what_stood_in_a_rules_way() {
     let rules = "\
 used: (fadd (fmul ?a ?b) (fmul ?a ?c)) => (fmul ?a (fadd ?b ?c)) needs reassoc
