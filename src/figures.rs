@@ -37,7 +37,8 @@ pub const FIGURES: &[Figure] = &[
     main("inverse_throughput", "InvThroughput", Some(Amd)),
     minor("vmem_clauses", "VClause", Some(Amd)),
     minor("smem_clauses", "SClause", Some(Amd)),
-    minor("copies", "Copies", Some(Amd)),
+    // Mesa's Copies counts what its register allocator asked for, which a binary does not show.
+    minor("copies", "PlainMoves", Some(Amd)),
     minor("branches", "Branches", Some(Amd)),
     minor("valu", "VALU", Some(Amd)),
     minor("salu", "SALU", Some(Amd)),

@@ -45,7 +45,9 @@ impl fmt::Display for Table {
             writeln!(f, "  {shaders:22}{:>10}{:>10}{:>10}{:>7}{:>7}", "Mesa", "shirr", "change", "down", "up")?;
         }
         for (figure, total) in self.compared.rows().filter(|(_, total)| total.before + total.after > 0) {
-            let (name, change, Total { before, after, down, up, .. }) = (figure.name, total.change(), total);
+            // Under Mesa's name, the key alone would pass for Mesa's own statistic.
+            let name = if figure.name == "copies" { "copies (plain moves)" } else { figure.name };
+            let (change, Total { before, after, down, up, .. }) = (total.change(), total);
             writeln!(f, "  {name:22}{before:>10}{after:>10}{change:>10}{down:>7}{up:>7}")?;
         }
         if self.not_compared > 0 {
