@@ -10,18 +10,26 @@ use super::{Listing, Meanings};
 use crate::capture::{Family, Gpu};
 use crate::compile::{Compiler, Effort, Options};
 use crate::kernel::Kernel;
+use crate::ops::float;
 use crate::rules::Name;
+use crate::select::product;
 use crate::verify;
 
 const OPERANDS: [&str; 4] = ["a", "b", "c", "d"];
 
-fn spelled(claim: &Claim, id: TermId) -> String {
+/// A change to the operands that a meaning reads.
+type Spoil = fn(&mut [String]);
+
+fn spelled(claim: &Claim, id: TermId, operands: &[String]) -> String {
     match claim.terms.node(id) {
-        Node::Input(number) => OPERANDS.get(*number).unwrap_or(&"0").to_string(),
+        Node::Input(number) => operands.get(*number).map_or("0".into(), String::clone),
         Node::Const(value) if claim.terms.bits(id) == 1 => (*value == 1).to_string(),
         Node::Const(value) => format!("{value:#x}"),
         Node::Apply(op, _, args) => {
-            format!("({op}{})", args.iter().map(|&arg| format!(" {}", spelled(claim, arg))).collect::<String>())
+            format!(
+                "({op}{})",
+                args.iter().map(|&arg| format!(" {}", spelled(claim, arg, operands))).collect::<String>()
+            )
         }
         _ => unreachable!("a meaning is made of operations"),
     }
@@ -38,40 +46,62 @@ fn widened(text: &str, bits: u8, float: bool) -> String {
 }
 
 /// The rule for an instruction, the kernel that it applies to, and the kernel of its meaning.
-fn trial(gpu: Gpu, number: usize, name: &str, claim: &Claim) -> [String; 3] {
+fn trial(gpu: Gpu, number: usize, name: &str, claim: &Claim, spoil: Spoil) -> [String; 3] {
     let (terms, floats) = (&claim.terms, floats(claim));
     let source = if name.starts_with("s_") && !name.ends_with(".mask") || name == "as_integer" {
         "uniform"
     } else {
         "divergent"
     };
-    let (mut declared, mut given, mut matched) = (String::new(), vec!["0".to_owned(); 4], vec!["0".to_owned(); 4]);
-    for (at, &id) in claim.variables.iter().enumerate() {
-        let (bits, letter) = (terms.bits(id), OPERANDS[at]);
+    let widths: Vec<u8> = claim.variables.iter().map(|&id| terms.bits(id)).collect();
+    let mut declared = String::new();
+    for (at, (id, bits)) in claim.variables.iter().zip(&widths).enumerate() {
         let ty =
-            if bits == 1 { "bool".into() } else { format!("{}{bits}", if floats.contains(&id) { 'f' } else { 'u' }) };
+            if *bits == 1 { "bool".into() } else { format!("{}{bits}", if floats.contains(id) { 'f' } else { 'u' }) };
         let is_scc = name.starts_with("s_cselect") && at == 2;
-        declared += &format!(" ({} {ty} {letter})", if is_scc { "uniform" } else { source });
-        (given[at], matched[at]) = (widened(letter, bits, false), widened(&format!("?{letter}@{bits}"), bits, false));
+        declared += &format!(" ({} {ty} {})", if is_scc { "uniform" } else { source }, OPERANDS[at]);
     }
     let marker = if gpu.family() == Family::Amd { "imadsh_mix16" } else { "msad_4x8" };
-    // The innermost operation has the first operand again, or it would be folded away.
-    let marked = |it: &[String]| {
-        format!("({marker} {} {} ({marker} {} {} ({marker} {0} {0} {number})))", it[0], it[1], it[2], it[3])
+    let marked = |operands: &[String]| {
+        let word = |at: usize| operands.get(at).map_or("0".into(), |text| widened(text, widths[at], false));
+        let [a, b, c, d] = [0, 1, 2, 3].map(word);
+        // The innermost operation has the first operand again, or it would be folded away.
+        format!("({marker} {a} {b} ({marker} {c} {d} ({marker} {a} {a} {number})))")
     };
     let (bits, float) = (terms.bits(claim.left), terms.is_float(claim.left));
-    let operands: String = OPERANDS[..claim.variables.len()].iter().map(|letter| format!(" ?{letter}")).collect();
-    let built = widened(&format!("({name}@{bits}{operands})"), bits, float);
-    let meaning = widened(&spelled(claim, claim.left), bits, float);
+    // The verifier varies only the inputs that a kernel reads, so the operands are results too.
+    let read: String =
+        (OPERANDS.iter().zip(&widths)).map(|(it, &bits)| format!(" {}", widened(it, bits, false))).collect();
+    let (mut marks, mut meanings) = (read.clone(), read);
+    // It draws few false booleans or large integers, and no NaN. So there is a result for each choice of such operands.
+    let choices = |(letter, &id): (&str, &TermId)| match floats.contains(&id) {
+        true => [letter.into(), format!("(ior {letter} {:#x})", float::from_f64(f64::NAN, terms.bits(id)))],
+        false => [letter.into(), format!("(inot {letter})")],
+    };
+    let choices: Vec<[String; 2]> = OPERANDS.into_iter().zip(&claim.variables).map(choices).collect();
+    let choices: Vec<Vec<&String>> = choices.iter().map(|texts| texts.iter().collect()).collect();
+    product(&choices, |pick| {
+        let mut operands: Vec<String> = pick.iter().map(|&text| text.clone()).collect();
+        marks += &format!(" {}", marked(&operands));
+        spoil(&mut operands);
+        meanings += &format!(" (exact {})", widened(&spelled(claim, claim.left, &operands), bits, float));
+    });
+    let variables = || OPERANDS.iter().zip(&widths);
+    let matched: Vec<String> = variables().map(|(letter, bits)| format!("?{letter}@{bits}")).collect();
+    let operands: String = variables().map(|(letter, _)| format!(" ?{letter}")).collect();
     [
-        format!("trial-{number}: {} => {built}\n", marked(&matched)),
-        format!("(kernel{declared} {})", marked(&given)),
-        format!("(kernel{declared} (exact {meaning}))"),
+        format!(
+            "trial-{number}: {} => {}\n",
+            marked(&matched),
+            widened(&format!("({name}@{bits}{operands})"), bits, float)
+        ),
+        format!("(kernel{declared}{marks})"),
+        format!("(kernel{declared}{meanings})"),
     ]
 }
 
-/// The instructions of a GPU that disagree with their meanings, and how many agree. `edit` may spoil a meaning.
-fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> String) -> (Vec<String>, usize) {
+/// The instructions of a GPU that disagree with their meanings, and how many agree.
+fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, spoil: Spoil) -> (Vec<String>, usize) {
     let plain = Compiler::new(gpu, &Options::default()).unwrap();
     let family = gpu.family();
     let (meanings, mut text) = (Meanings::of(family).unwrap(), String::new());
@@ -85,7 +115,7 @@ fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> Stri
     let listing = Listing::parse(vec![(Some(family), ("all.rules".into(), text))]).unwrap();
     let trials = listing.entries.iter().enumerate().map(|(number, entry)| {
         let claims = Claim::all(&entry.directions[0], listing.meanings(entry)).unwrap();
-        (entry.name, trial(gpu, number, entry.name, &claims[0]))
+        (entry.name, trial(gpu, number, entry.name, &claims[0], spoil))
     });
     let trials: Vec<(&str, [String; 3])> = trials.collect();
 
@@ -96,7 +126,7 @@ fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> Stri
     let options = Options { effort: Effort::None, rules: Some(folder.path().into()), ..Options::default() };
     let compiler = Compiler::new(gpu, &options).unwrap();
     let run = |[_, marked, meaning]: &[String; 3]| {
-        let [marked, meaning] = [marked, &edit(meaning)].map(|text| Kernel::parse_all(text)?[0].to_capture(gpu));
+        let [marked, meaning] = [marked, meaning].map(|text| Kernel::parse_all(text)?[0].to_capture(gpu));
         let compiled = compiler.compile(&marked?.input)?;
         verify::verify(
             &meaning?.input,
@@ -113,25 +143,35 @@ fn disagreements(gpu: Gpu, wanted: impl Fn(&str) -> bool, edit: fn(&str) -> Stri
 
 #[test]
 fn amd_meanings_agree_with_the_emulator() {
-    let (faults, agreed) = disagreements(Gpu::Navi21, |_| true, str::to_owned);
+    let (faults, agreed) = disagreements(Gpu::Navi21, |_| true, |_| {});
     assert!(faults.is_empty() && agreed > 250, "{agreed} agree\n{}", faults.join("\n"));
     assert_eq!(
-        disagreements(Gpu::Vega10, |name| name.starts_with("v_mad") && name.ends_with("f32"), str::to_owned),
+        disagreements(Gpu::Vega10, |name| name.starts_with("v_mad") && name.ends_with("f32"), |_| {}),
         (Vec::new(), 2)
     );
 }
 
 #[test]
 fn adreno_meanings_agree_with_the_emulator() {
-    let (faults, agreed) = disagreements(Gpu::A750, |_| true, str::to_owned);
+    let (faults, agreed) = disagreements(Gpu::A750, |_| true, |_| {});
     assert!(faults.is_empty() && agreed > 90, "{agreed} agree\n{}", faults.join("\n"));
 }
 
 #[test]
 fn a_wrong_meaning_does_not() {
-    let names = ["v_sub_nc_u32", "s_cmp_lt_i32", "v_cmp_lt_f16", "v_min3_f32", "sub.u"];
-    let spoil = |text: &str| text.replace(" a b)", " b b)");
-    for (gpu, count) in [(Gpu::Navi21, 4), (Gpu::A750, 1)] {
+    let names = [
+        "v_sub_nc_u32",
+        "s_cmp_lt_i32",
+        "v_cmp_lt_f16",
+        "s_andn2_b64.mask",
+        "v_min3_f32",
+        "v_min_u32",
+        "v_cmp_u_f32",
+        "sub.u",
+        "mad.f16",
+    ];
+    let spoil = |operands: &mut [String]| operands[0] = operands[1].clone();
+    for (gpu, count) in [(Gpu::Navi21, 7), (Gpu::A750, 2)] {
         let (faults, agreed) = disagreements(gpu, |name| names.contains(&name), spoil);
         assert_eq!((faults.len(), agreed), (count, 0), "{faults:?}");
     }
