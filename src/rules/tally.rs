@@ -52,11 +52,6 @@ impl Tally {
         }
     }
 
-    /// Adds another run.
-    pub fn absorb(&mut self, other: &Self) {
-        other.0.iter().for_each(|(rule, &usage)| self.add(rule, usage));
-    }
-
     /// What some rules did together.
     pub fn of<'a>(&self, rules: impl IntoIterator<Item = &'a &'static str>) -> Usage {
         let mut sum = Usage::default();

@@ -177,11 +177,6 @@ impl Interface {
         self.inputs.iter().find(|input| input.kind == kind)
     }
 
-    /// The varying in this slot.
-    pub fn varying(&self, slot: &str) -> Option<&Varying> {
-        self.varyings.iter().find(|varying| varying.slot == slot)
-    }
-
     /// The varying that has a component at this location.
     pub fn varying_at(&self, location: u32) -> Option<&Varying> {
         let holds = |varying: &&Varying| match location.wrapping_sub(varying.location) {

@@ -112,16 +112,6 @@ impl Operand {
         Some(Self::Inline(code as u8))
     }
 
-    /// An inline constant or a literal that a source of this type reads as `bits`.
-    pub fn constant(bits: u64, ty: Type) -> Option<Self> {
-        Self::inline(bits, ty).or(match ty {
-            Type::F64 => (bits as u32 == 0).then_some(Self::Literal((bits >> 32) as u32)),
-            // Signed opcodes extend a literal one way and unsigned ones the other.
-            Type::I64 => (bits >> 31 == 0).then_some(Self::Literal(bits as u32)),
-            _ => Some(Self::Literal(bits as u32)),
-        })
-    }
-
     /// What a 32-bit source reads, if this is a constant.
     pub fn value(self) -> Option<u32> {
         match self {
@@ -181,10 +171,8 @@ spelled! {
     }
 }
 
-/// Values of SDWA's selectors.
+/// Values of SDWA's selectors. Those below 4 pick a byte.
 pub mod sel {
-    /// The lowest byte; the others follow.
-    pub const BYTE0: u32 = 0;
     /// The low half; the high half follows.
     pub const WORD0: u32 = 4;
     /// The whole register.
