@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::cli::{Common, Output, batch};
 use crate::prove::{DEFAULT_WORK, Entry, Listing, Prover, Verdict};
-use crate::text::count;
+use crate::text::{count, printable};
 use crate::{Error, Result};
 
 /// The arguments of `shirr rules check`.
@@ -56,7 +56,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let (mut text, mut rows, mut counts) = (String::new(), Vec::new(), [0; Verdict::KINDS.len()]);
     for (Entry { path, line, name, .. }, verdict) in entries.iter().copied().zip(verdicts?) {
         if verdict != Verdict::Proven {
-            text += &format!("{}:{line}: {name}: {verdict}\n", path.display());
+            text += &format!("{}: {verdict}\n", printable(&format!("{}:{line}: {name}", path.display())));
         }
         counts[verdict.rank()] += 1;
         let mut row = json!(verdict);
