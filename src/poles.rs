@@ -4,6 +4,9 @@
 //! That is harmless unless a reciprocal, a root or a logarithm turns it into an infinity or a NaN that reaches an
 //! output, as in `1 / ((x + w) * s - x * s)` for a `w` of 0. This pass looks for that on samples, and makes whatever
 //! feeds such a pole exact.
+//!
+//! It sees through selects and not through phis, so a shader whose branches have become selects needs a look of its own.
+//! It runs on NIR, since an operation's flags are part of its identity from the IR on.
 
 use smallvec::SmallVec;
 
