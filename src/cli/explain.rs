@@ -23,7 +23,7 @@ const WINS: usize = 10;
 /// The arguments of `shirr explain`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures, bare NIR, SPIR-V, GLSL, folders of those, kernels, or .sexp files of them
+    /// Captures, logs, bare NIR, SPIR-V, GLSL, folders of those, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Show this many wins of each shader [default: 10 of one shader, none of several]

@@ -24,7 +24,7 @@ use crate::{Error, Result, Set};
 #[derive(Args)]
 #[command(group(ArgGroup::new("points").required(true).args(["vary", "experiment"])))]
 pub struct Arguments {
-    /// Captures, bare NIR, SPIR-V or GLSL, or folders of them
+    /// Captures, logs, bare NIR, SPIR-V or GLSL, or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for sweep.svg, and for the run of each point: 1, 2 and so on

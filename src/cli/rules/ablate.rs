@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::Result;
 use crate::capture::Gpu;
 use crate::cli::shaders::Shaders;
+use crate::cli::source::Capturing;
 use crate::cli::{Common, Output};
 use crate::report::aligned;
 use crate::rules::Rules;
@@ -30,12 +31,14 @@ pub struct Arguments {
     /// Skip the back end: faster, with no count of finished instructions
     #[arg(long)]
     extraction_only: bool,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// What the studies of rules share.
 #[derive(Args)]
 pub struct Study {
-    /// Captures, bare NIR, folders to search for *.capture and *.nir, kernels, or .sexp files of them
+    /// Captures, logs, bare NIR, SPIR-V, GLSL, folders of those, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Under how many seeds to measure a difference; more give a narrower margin
@@ -70,7 +73,7 @@ impl Arguments {
 /// Runs the command.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let mut shaders =
-        Shaders::read(&arguments.study.inputs, &Default::default(), &arguments.study.setup.options(), common.target)?;
+        Shaders::read(&arguments.study.inputs, &arguments.capturing, &arguments.study.setup.options(), common.target)?;
     let plans = shaders.compilers.iter().map(|(&gpu, compiler)| Ok((gpu, arguments.plan(compiler.rules())?)));
     let plans = plans.collect::<Result<BTreeMap<Gpu, Plan>>>()?;
     let mut targets: BTreeMap<Gpu, Ablation> = BTreeMap::new();

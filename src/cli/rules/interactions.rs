@@ -8,6 +8,7 @@ use serde_json::json;
 use super::ablate::Study;
 use crate::capture::Gpu;
 use crate::cli::shaders::Shaders;
+use crate::cli::source::Capturing;
 use crate::cli::{Common, Output};
 use crate::compile::Bench;
 use crate::explain::{Explainer, NOTHING, Relation};
@@ -34,6 +35,8 @@ pub struct Arguments {
     /// Look only at these two rules, of which one may be `refactor`, and measure them on every shader
     #[arg(long, value_name = "A,B", value_parser = two_names, conflicts_with_all = ["pairs", "shaders"])]
     pair: Option<(String, String)>,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 fn two_names(text: &str) -> Result<(String, String), &'static str> {
@@ -47,7 +50,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     if !setup.greedy.is_empty() {
         return Err(Error::new("greedy rewriting keeps no equalities in which rules could meet: leave out --greedy"));
     }
-    let mut shaders = Shaders::read(inputs, &Default::default(), &setup.options(), common.target)?;
+    let mut shaders = Shaders::read(inputs, &arguments.capturing, &setup.options(), common.target)?;
     let name =
         |rules: &Rules, name: &str| if name == REFACTOR { Ok(REFACTOR) } else { rules.source(name).map(|it| it.name) };
     let mut asked = None;

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::Result;
 use crate::cli::shaders::Shaders;
+use crate::cli::source::Capturing;
 use crate::cli::{Common, Output};
 use crate::mesa::to_python;
 use crate::prove::{DEFAULT_WORK, Prover};
@@ -20,7 +21,7 @@ const MOST_NAMED: usize = 8;
 /// The arguments of `shirr rules suggest`.
 #[derive(Args)]
 pub struct Arguments {
-    /// Captures or bare NIR, or folders to search for *.capture and *.nir
+    /// Captures, logs, bare NIR, SPIR-V, GLSL, folders of those, kernels, or .sexp files of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The most rules to print
@@ -28,11 +29,14 @@ pub struct Arguments {
     top: u32,
     #[command(flatten)]
     setup: Setup,
+    #[command(flatten)]
+    capturing: Capturing,
 }
 
 /// Mines the shaders, and prints the best proven rules as a Python module.
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
-    let mut shaders = Shaders::read(&arguments.inputs, &Default::default(), &arguments.setup.options(), common.target)?;
+    let mut shaders =
+        Shaders::read(&arguments.inputs, &arguments.capturing, &arguments.setup.options(), common.target)?;
     let prover = Prover::new(DEFAULT_WORK)?;
     let mined = shaders.run(|_, _, compiler, input| {
         let (program, graph) = compiler.saturated(input)?;
