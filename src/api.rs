@@ -70,8 +70,8 @@ impl Shader {
         self.capture.input.gpu
     }
 
-    /// Runs a binary against this shader, as `shirr verify` does. `record` is the text of the binary's `STEM.json`, and
-    /// another `seed` gives other inputs. The error names the first wrong result.
+    /// Runs a binary against this shader, under the launch state in `record`, which is the text of its `STEM.json`.
+    /// Another `seed` gives other inputs. The error names the first wrong result.
     pub fn verify(&self, binary: &[u8], record: &str, seed: u64) -> Result<Verification> {
         let record = on_deep_stack(|| Record::parse(record))?;
         if record.target != self.gpu() {

@@ -4,7 +4,7 @@
 //! own code. It checks nothing. So this module works out that state from the capture and the file's text, as Turnip
 //! would, and has the emulator run the code under it. Nothing here calls the compiler, or believes what it declares.
 //!
-//! An override is safe for a capture if it passes both [`verify`] and [`check_against_mesa`].
+//! An override is safe for a capture if it passes both [`verify()`] and [`check_against_mesa`].
 
 mod launch;
 mod listing;

@@ -1,6 +1,6 @@
 //! Mesa's printed NIR: a plain syntax tree, and the parser that checks it.
 //!
-//! A [`Shader`] that came from [`parse`] is well formed. Each list of nodes starts and ends with a block, and blocks
+//! A [`Shader`] that came from [`parse()`] is well formed. Each list of nodes starts and ends with a block, and blocks
 //! alternate with `if`s and loops; a definition dominates its uses; a phi has one source for each predecessor of its
 //! block; and ALU operands have the widths that their operation asks for.
 
@@ -94,7 +94,7 @@ pub struct Shader {
     pub scratch_size: u32,
     /// Bytes of constant data that the header declares.
     pub constant_size: u32,
-    /// The constant data. NIR does not print it, so [`parse`] leaves it empty, and a capture fills it in.
+    /// The constant data. NIR does not print it, so [`parse()`] leaves it empty, and a capture fills it in.
     pub constant_data: Vec<u8>,
     /// The UBOs that Turnip adds, such as `$consts`, each with its index.
     pub driver_buffers: Vec<(String, u32)>,
