@@ -50,9 +50,12 @@ pub(super) fn of_line(line: &str) -> Option<Error> {
     Some(refusal(&format!("this line is from {age} Mesa")))
 }
 
-/// Adds a likely cause to an error about something unsupported, in text that names no version.
+/// Adds a likely cause to an error about an unknown name in NIR, in text that names no version.
 pub fn suspect_version(error: Error) -> Error {
-    match error.message.starts_with("unsupported ") && !error.message.starts_with("unsupported GPU") {
+    match ["unsupported operation", "unsupported intrinsic", "unsupported texture"]
+        .iter()
+        .any(|it| error.message.starts_with(it))
+    {
         true => Error { message: refusal(&format!("{}; a log names no version", error.message)).message, ..error },
         false => error,
     }

@@ -60,6 +60,33 @@ fn logs_compile_whole_and_are_compared_with_mesa() {
 }
 
 #[test]
+fn twenty_shaders_of_each_driver_and_version_compile() {
+    let logs = [("radv-26.1", "vega10"), ("radv-26.2", "navi21"), ("turnip-26.1", "a750"), ("turnip-26.2", "a750")];
+    for (name, gpu) in logs {
+        let log = format!("{}/tests/logs/{name}.log", env!("CARGO_MANIFEST_DIR"));
+        let run = Folder::new().run(&["compile", &log, "-t", gpu, "-o", "out", "-e", "none", "--json"]);
+        assert_eq!(run.status, 0, "{}", run.err);
+        assert!(json(&run.out)["totals"][gpu]["compared"].as_u64().unwrap() >= 20, "{name}");
+    }
+}
+
+#[test]
+fn captures_of_mesa_26_2_verify_in_its_code_and_in_ours() {
+    let (captures, folder) = (format!("{}/tests/logs/26.2.captures", env!("CARGO_MANIFEST_DIR")), Folder::new());
+    assert_eq!(folder.run(&["verify", &captures]).out.lines().next(), Some("5 shaders verified in Mesa's code"));
+    let run = folder.run(&["compile", &captures, "-o", "out", "-e", "none"]);
+    assert_eq!(run.out.lines().last(), Some("5 shaders compiled and verified"), "{}", run.err);
+}
+
+#[test]
+fn geometry_prologs_and_epilogs_are_left_out() {
+    let kinds = |text| read(text).left_out.into_iter().map(|(reason, (count, _))| (reason, count)).collect::<Vec<_>>();
+    let (radv, turnip) = (include_str!("../logs/radv-26.1.log"), include_str!("../logs/turnip-26.1.log"));
+    assert_eq!(kinds(radv), [(LeftOut::Stage, 1), (LeftOut::Internal, 1), (LeftOut::Unlinked, 2)]);
+    assert_eq!(kinds(turnip), [(LeftOut::Stage, 1), (LeftOut::Merged, 1)]);
+}
+
+#[test]
 fn other_commands_read_logs_and_pipes() {
     let first = between(RADV, "shader: MESA_SHADER_FRAGMENT", "shader: MESA_SHADER_");
     let text = format!("{first}{}", between(RADV, "shader: MESA_SHADER_COMPUTE", "shader: MESA_SHADER_"));
@@ -201,6 +228,9 @@ fn threads_of_turnip_are_told_apart_or_fail() {
     let [nir, other_nir] = [first, &other].map(|text| between(text, "NIR (final", "Native code"));
     let text = [nir, other_nir, &first[nir.len()..], &other[other_nir.len()..]].concat();
     assert!(shaders(&text, Gpu::A750).iter().all(|it| it.as_ref().is_err_and(|it| it.contains("on one thread"))));
+    // The same, where the log starts after one thread's NIR.
+    let text = [nir, &other[other_nir.len()..], &first[nir.len()..]].concat();
+    assert!(shaders(&text, Gpu::A750).iter().all(Result::is_err));
 }
 
 #[test]

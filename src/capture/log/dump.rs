@@ -39,6 +39,8 @@ pub(super) struct Dump {
     pub draft: Draft,
     /// Whether it has an intrinsic that only AMD has, as the NIR that ACO gets does.
     pub is_for_aco: bool,
+    /// Whether its blocks are marked as uniform or not, which of Turnip's forms only the last has.
+    pub is_marked: bool,
     declares_function: bool,
     in_body: bool,
     depth: u32,
@@ -74,6 +76,7 @@ impl Dump {
             }
         } else if BODY.is_match(text) {
             self.depth = self.depth + u32::from(opens(text)) - u32::from(text.starts_with('}'));
+            self.is_marked |= text.starts_with("con block");
             self.is_for_aco = self.is_for_aco || text.contains("_amd");
             draft.push(line);
         } else if PIECE.is_match(text) || text.starts_with("impl ") {

@@ -34,9 +34,8 @@ pub(super) struct Draft {
     fault: Option<Error>,
     /// Whether the fault is in the version of Mesa.
     is_unreadable: bool,
-    left_out: Option<LeftOut>,
+    pub left_out: Option<LeftOut>,
     uses_shared_memory: bool,
-    loads_input: bool,
     pub is_binning: bool,
     pub lacks_code: bool,
     /// For each GPU, whether Mesa's code shows that it is for another.
@@ -62,10 +61,8 @@ impl Draft {
             ("name", name) if !self.stage.is_empty() => self.name = name.into(),
             ("source_blake3", hash) => self.source = hash.trim().trim_start_matches("{0x").chars().take(8).collect(),
             ("internal", " true") => self.leave_out(LeftOut::Internal),
-            _ if self.stage == "VERTEX" => {
-                self.uses_shared_memory |= text.contains("_shared");
-                self.loads_input |= text.contains("@load_input ");
-            }
+            ("; VERT" | "; BVERT", list) if list.contains("_HEADER_IR3") => self.leave_out(LeftOut::Merged),
+            _ if self.stage == "VERTEX" => self.uses_shared_memory |= text.contains("_shared"),
             _ => {}
         }
     }
@@ -79,9 +76,6 @@ impl Draft {
     pub fn entitle(&mut self, title: &str, family: Family) {
         self.text.insert_str(0, &format!("{} === {title}\n", self.line));
         self.family = Some(family);
-        if family == Family::Amd && self.loads_input {
-            self.leave_out(LeftOut::Unlinked);
-        }
     }
 
     /// Adds a whole section.

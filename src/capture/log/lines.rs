@@ -12,6 +12,8 @@ use crate::{Error, Result, text};
 
 /// The longest line. It keeps an endless stream that is no text from filling the memory.
 const MAX_LINE_BYTES: usize = 64 << 20;
+/// The longest start of a line that waits for its end. No line of NIR comes near it.
+const MAX_CUT_BYTES: usize = 4096;
 /// How far the clock in Wine's messages may move from one to the next, in seconds, for its digits to be told from others.
 const CLOCK_STEP: u64 = 3600;
 
@@ -129,7 +131,7 @@ impl Cleaner {
             (first, start.len(), start + rest)
         });
         let (number, from, raw) = joined.as_ref().map_or((number, 0, &*raw), |(first, from, all)| (*first, *from, all));
-        if let Some(start) = self.message_start(&raw[from..]).filter(|_| from < 1 << 16) {
+        if let Some(start) = self.message_start(&raw[from..], from == 0).filter(|_| from < MAX_CUT_BYTES) {
             let before = &raw[..from + start];
             let is_cut = self.prefix.strip(before).is_some_and(|(_, text)| !text.trim().is_empty());
             self.unfinished = is_cut.then(|| (number, before.to_owned()));
@@ -154,8 +156,9 @@ impl Cleaner {
         }
     }
 
-    /// Where a message of Wine or DXVK starts in a line, if that is certain.
-    fn message_start(&mut self, line: &str) -> Option<usize> {
+    /// Where a message of Wine or DXVK starts in a line, if that is certain. A line that is not fresh goes on
+    /// from one that was cut.
+    fn message_start(&mut self, line: &str, is_fresh: bool) -> Option<usize> {
         if !MESSAGE_HINT.is_match(line) || line.contains("MESA") {
             return None;
         }
@@ -165,6 +168,7 @@ impl Cleaner {
         let reading =
             |length: usize| Some((length, line.get(digits.end().checked_sub(length)?..digits.end())?.parse().ok()?));
         let (length, seconds) = match self.clock {
+            _ if is_fresh && digits.start() == 0 => reading(digits.len())?,
             Some(last) => {
                 let is_next = |&(_, now): &(usize, u64)| now.abs_diff(last) < CLOCK_STEP.min(last / 2 + 2);
                 let length = last.to_string().len();

@@ -23,8 +23,14 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| regex(r"^[A-Z][A-Za-z -]*: [0-
 
 /// The figures that say how Mesa's code is launched.
 const FIGURES: [&str; 5] = ["SGPRs:", "VGPRs:", "Code size:", "LDS size:", "Scratch size:"];
-/// The hardware stages that run one vertex, fragment or compute shader.
-const HARDWARE_STAGES: [&str; 4] = ["VERTEX_SHADER", "NEXT_GEN_GEOMETRY_SHADER", "PIXEL_SHADER", "COMPUTE_SHADER"];
+/// The hardware stages that run one vertex, fragment or compute shader. A vertex shader with more vector arguments
+/// than these gets its attributes from a prolog.
+const HARDWARE_STAGES: [(&str, Option<usize>); 4] = [
+    ("VERTEX_SHADER", Some(4)),
+    ("NEXT_GEN_GEOMETRY_SHADER", Some(9)),
+    ("PIXEL_SHADER", None),
+    ("COMPUTE_SHADER", None),
+];
 /// Instructions that tell GFX9 from GFX10: the start of the name, and on each the top six bits of the first word.
 const ENCODINGS: [(&str, u32, u32); 5] = [
     ("s_endpgm", 0x2f, 0x2f),
@@ -42,6 +48,8 @@ struct Compiled {
     draft: Draft,
     has_nir: bool,
     has_arguments: bool,
+    /// How many its stage has with no prolog.
+    vector_arguments: Option<usize>,
     /// RADV's name for the stage, which heads both the disassembly and the figures.
     title: String,
     code: Option<Code>,
@@ -73,6 +81,7 @@ pub(super) struct Radv {
     /// Whether the next dump is the last one again, with what ACO has added.
     repeats: bool,
     after_ra: bool,
+    was_geometry: bool,
     current: Option<Compiled>,
     /// The first shader whose ACO IR never came. If that turns up after all, another process has been writing too.
     unanswered: Option<usize>,
@@ -127,9 +136,14 @@ impl Radv {
                 (shader.title, shader.code) = (title, Some(Code::default()));
             }
             _ if text.starts_with("ACO shader stage: ") && std::mem::take(&mut self.after_ra) => {
-                self.open(line, 1 + text.matches('+').count(), found)?;
-                if !HARDWARE_STAGES.iter().any(|stage| text.ends_with(&format!("HW ({stage})"))) {
-                    self.current.get_or_insert_default().draft.leave_out(LeftOut::Merged);
+                let follows_geometry = std::mem::replace(&mut self.was_geometry, text.contains("LEGACY_GEOMETRY"));
+                self.open(line, if text.contains('+') { 2 } else { 1 }, found)?;
+                let shader = self.current.get_or_insert_default();
+                match HARDWARE_STAGES.iter().find(|(stage, _)| text.ends_with(&format!("HW ({stage})"))) {
+                    None => shader.draft.leave_out(LeftOut::Merged),
+                    // It copies a geometry shader's outputs.
+                    Some(_) if follows_geometry && !shader.has_nir => shader.draft.leave_out(LeftOut::Internal),
+                    Some(&(_, registers)) => shader.vector_arguments = registers,
                 }
             }
             _ => match (&mut self.figures, &mut self.current) {
@@ -178,14 +192,14 @@ impl Radv {
     }
 
     fn close(&mut self, found: &mut Found) -> Result<()> {
-        let Some(Compiled { mut draft, has_nir, has_arguments, title, code }) = self.current.take() else {
+        let Some(Compiled { mut draft, has_nir, has_arguments, title, code, .. }) = self.current.take() else {
             return Ok(());
         };
-        if title.ends_with("log") {
-            draft.leave_out(LeftOut::Part);
+        if title.ends_with("prolog") || title.ends_with("epilog") {
+            draft.left_out = Some(LeftOut::Part);
         } else if title.ends_with(" as LS") || title.ends_with(" as ES") {
-            draft.leave_out(LeftOut::Merged);
-        } else if !has_nir {
+            draft.left_out = Some(LeftOut::Merged);
+        } else if !has_nir && draft.left_out.is_none() {
             draft.fail(Error::new(
                 "this code has no NIR before it: the log must start earlier, with RADV_DEBUG=shaders",
             ));
@@ -235,6 +249,9 @@ impl Compiled {
             None if !self.has_arguments && text.ends_with("= p_startpgm") => {
                 self.has_arguments = true;
                 self.draft.push(line);
+                if self.vector_arguments.is_some_and(|own| text.matches(":v[").count() > own) {
+                    self.draft.leave_out(LeftOut::Unlinked);
+                }
             }
             None if text.contains("p_jump_to_epilog") => self.draft.leave_out(LeftOut::Unlinked),
             None if DATA.is_match(text) || ROUNDING.is_match(text) => self.draft.push(line),

@@ -27,6 +27,7 @@ static SERIAL: LazyLock<Regex> = LazyLock::new(|| regex(r" prog [0-9]+/[0-9]+:")
 /// Code that is being read.
 struct Code {
     draft: Draft,
+    title: String,
     has_preamble: bool,
 }
 
@@ -37,6 +38,8 @@ pub(super) struct Turnip {
     announced: Option<String>,
     /// By stage and name, the final dumps that wait for their code.
     waiting: Map<String, Vec<Draft>>,
+    /// By stage and name, the number of the last shader that got code.
+    paired: Map<String, usize>,
     code: Option<Code>,
 }
 
@@ -57,7 +60,10 @@ impl Turnip {
     }
 
     /// Takes a final dump, whole or not.
-    pub fn nir(&mut self, title: String, Dump { mut draft, .. }: Dump) {
+    pub fn nir(&mut self, title: String, Dump { mut draft, is_marked, .. }: Dump) {
+        if !is_marked {
+            draft.fail(Error::new(MIXED));
+        }
         draft.entitle("NIR (final form)", Family::Adreno);
         draft.is_binning = title.starts_with("BVERT ");
         let rivals = self.waiting.entry(title).or_default();
@@ -82,6 +88,7 @@ impl Turnip {
             code.draft.push(LogLine { text: &SERIAL.replace(text, " prog 0/0:"), ..line });
             code.has_preamble |= text.contains("shpe");
             if text.ends_with(if code.has_preamble { " early-preamble" } else { " double_threadsize" }) {
+                self.paired.insert(std::mem::take(&mut code.title), found.len());
                 self.code.take().map_or(Ok(()), |code| found.add(code.draft))?;
             }
         }
@@ -108,6 +115,8 @@ impl Turnip {
     fn open(&mut self, line: LogLine, title: &str, found: &mut Found) -> Result<()> {
         self.cut(found)?;
         let mut draft = self.waiting.get_mut(title).and_then(Vec::pop).unwrap_or_else(|| {
+            // This may be the code of the last such shader, if that took another thread's.
+            self.paired.get(title).into_iter().for_each(|&last| found.doubt(last..last + 1));
             let mut draft = Draft::new(line);
             draft.fail(Error::new(
                 "this code has no NIR before it: the log must start earlier, with IR3_SHADER_DEBUG=disasm",
@@ -119,7 +128,7 @@ impl Turnip {
         }
         draft.section("IR3 Assembly", line.number);
         draft.push(line);
-        self.code = Some(Code { draft, has_preamble: false });
+        self.code = Some(Code { draft, title: title.into(), has_preamble: false });
         Ok(())
     }
 }
