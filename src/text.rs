@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
 /// The largest input file. A capture of a 10,000-instruction shader takes a few megabytes.
-const MAX_FILE_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 256 << 20;
 /// How much of a faulty line an error repeats.
 const EXCERPT_CHARS: usize = 60;
 /// What Mesa's logger puts before each line.
@@ -20,6 +20,27 @@ pub struct Line {
     pub number: u32,
     /// Its text, with no log prefix and no space around it.
     pub text: String,
+}
+
+/// The files in a folder and its subfolders, in order, or else the file itself. Links are followed.
+///
+/// Hidden files are left out: they include the `._NAME` that macOS leaves beside each file in an archive, and the
+/// `.#NAME` that leads nowhere while Emacs has a file open.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_hidden =
+        |path: &Path| path != folder && path.file_name().unwrap_or_default().to_string_lossy().starts_with('.');
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.path())) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() || entry.depth() == 0 && !folder.is_dir() => {
+                files.push(entry.into_path())
+            }
+            Err(error) if !error.path().is_some_and(is_hidden) => return Err(Error::new(error.to_string())),
+            _ => {}
+        }
+    }
+    Ok(files)
 }
 
 /// Reads a file of a bounded size.
@@ -74,6 +95,21 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
+/// Lines of text that cannot steer a terminal.
+pub fn printable_lines(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// Whether a number is written with no fraction and no exponent.
+pub fn is_whole(number: &str) -> bool {
+    number.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether a number in digits has been read as an infinity.
+pub fn overflows(number: &str, value: f64) -> bool {
+    value.is_infinite() && number.contains(|c: char| c.is_ascii_digit())
+}
+
 /// A count with its noun.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -94,8 +130,19 @@ pub fn line_at(text: &str, offset: usize) -> u32 {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32
 }
 
+/// Refuses a text of more than so many MiB. `what` says what kind it is.
+pub fn check_size(text: &str, most: usize, what: &str) -> Result<()> {
+    if text.len() > most << 20 { Err(Error::new(format!("{what} may have at most {most} MiB"))) } else { Ok(()) }
+}
+
 /// Parses TOML. An error has its line.
 pub fn toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    toml::from_str(text)
-        .map_err(|error| Error::at(line_at(text, error.span().map_or(0, |span| span.start)), error.message().trim()))
+    check_size(text, 1, "a TOML file")?;
+    toml::from_str(text).map_err(|error| {
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        // One that was copied from a web page looks like any other space.
+        let hidden = text.lines().nth(line as usize - 1).is_some_and(|line| line.contains('\u{a0}'));
+        let advice = if hidden { ": this line has a no-break space, which TOML does not take for a space" } else { "" };
+        Error::at(line, format!("{}{advice}", error.message().trim()))
+    })
 }

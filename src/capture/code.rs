@@ -5,6 +5,8 @@ use crate::{Error, Result};
 
 /// What ACO puts between code and constant data, and does not list: five `s_code_end`.
 const AMD_CODE_END: [u32; 5] = [0xbf9f_0000; 5];
+/// The most code that a listing may stand for. A few lines of repeats could otherwise fill the memory.
+const MAX_CODE_BYTES: usize = 16 << 20;
 /// ir3 aligns constant data to the unit in which constants are uploaded.
 const ADRENO_DATA_ALIGN: usize = 64;
 
@@ -60,6 +62,12 @@ fn amd_code(lines: &[Line]) -> Result<Vec<u8>> {
     for line in lines {
         if let Some(count) = line.text.strip_prefix("(then repeated ").and_then(|rest| rest.strip_suffix(" times)")) {
             let count: u16 = count.parse().map_err(|_| Error::at(line.number, "expected a count of repeats"))?;
+            if code.len() + last.len() * usize::from(count) > MAX_CODE_BYTES {
+                return Err(Error::at(
+                    line.number,
+                    format!("Mesa's code may have at most {} MiB", MAX_CODE_BYTES >> 20),
+                ));
+            }
             code.extend(last.repeat(count.into()));
         } else if let Some((_, encoding)) = line.text.rsplit_once(';') {
             last = words(line, encoding, 4)?;

@@ -27,7 +27,7 @@ pub fn run<T: Send>(jobs: &[Job], work: impl Fn(&Job) -> Result<T> + Sync) -> Ve
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}");
     let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
     let one = |job: &Job| {
-        bar.set_message(job.stem.display().to_string());
+        bar.set_message(crate::text::printable(&job.stem.to_string_lossy()));
         let result = guarded(|| work(job)).map_err(|error| job.blame(error));
         if let Err(error) = &result {
             bar.suspend(|| eprintln!("error: {error}"));

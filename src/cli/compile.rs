@@ -113,10 +113,12 @@ impl Plan {
         let written = self.jobs.iter().flat_map(|job| outputs(&folder.join(&job.stem)));
         files::spare_inputs(&self.jobs, &Product::EXTENSIONS, written)?;
         let setup = setup.anchored();
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_default().to_string_lossy().into_owned();
         let entry = |job: &Job, outcome| Entry {
             name: job.stem.to_string_lossy().into(),
             application: self.applications.of(job),
-            input: std::path::absolute(job.text_file()).unwrap_or_default().to_string_lossy().into(),
+            input: absolute(job.text_file()),
+            shader: (job.text_file() != job.path).then(|| absolute(&job.path)),
             setup: setup.clone(),
             part: self.part.clone(),
             outcome,

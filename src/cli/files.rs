@@ -5,11 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use walkdir::WalkDir;
-
 use super::job::{Job, Origin};
 use crate::capture::Gpu;
-use crate::{Error, Result, Set};
+use crate::{Error, Result, Set, text};
 
 /// Tells whether a search of a folder is to take a file.
 pub type Kind = fn(&Path) -> bool;
@@ -57,22 +55,14 @@ pub fn separate(jobs: &mut [Job]) {
             jobs[*index].stem = own.join(&jobs[*index].stem);
         }
     }
+    super::stems::settle(jobs);
 }
 
 fn files(path: &Path, kinds: &[Kind]) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut found = Vec::new();
-    // Hidden files include the `._NAME` that macOS leaves beside each file in an archive.
-    let visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
-        let entry = entry.map_err(|error| Error::new(error.to_string()))?;
-        if entry.file_type().is_file() && kinds.iter().any(|is| is(entry.path())) {
-            found.push(entry.into_path());
-        }
-    }
+    let found = text::files_in(path)?;
     let Some(is_wanted) = kinds.iter().find(|is| found.iter().any(|path| is(path))) else {
         let names = if kinds.len() > 1 { ".capture, .nir, " } else { "" };
         return Err(Error::new(format!("this folder holds no {names}.spv, .vert, .frag or .comp file")).in_file(path));

@@ -19,6 +19,7 @@ mod report;
 mod rules;
 mod shaders;
 mod source;
+mod stems;
 mod sweep;
 mod totals;
 mod verify;
@@ -105,7 +106,12 @@ struct Output {
 
 /// Runs the command in the process's arguments.
 pub fn main() -> ExitCode {
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn,egg=error")).init();
+    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn,egg=error"))
+        .format(|out, record| {
+            let message = crate::text::printable_lines(&record.args().to_string());
+            writeln!(out, "[{} {:5} {}] {message}", out.timestamp(), record.level(), record.target())
+        })
+        .init();
     let Cli { command, common } = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|it| it.exit());
     // An error that is not some shader's is in the arguments, or in the rules or the cost model that they name.
     let output = batch::pool(common.jobs).and_then(|pool| {
@@ -142,7 +148,8 @@ fn print(output: &Output, json: bool) -> Result<()> {
     match if json && !output.json.is_null() {
         writeln!(out, "{:#}", output.json)
     } else {
-        write!(out, "{}", output.text)
+        // It may quote any name or line of an input.
+        write!(out, "{}", crate::text::printable_lines(&output.text))
     } {
         // A reader such as `head` may stop early.
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),

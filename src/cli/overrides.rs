@@ -23,7 +23,7 @@ use crate::text::{self, count};
 use crate::{Error, Result, drop_in};
 
 /// The folder's name within a run.
-const FOLDER: &str = "overrides";
+pub const FOLDER: &str = "overrides";
 
 /// The file that Turnip would load for a hash.
 fn path(run: &Path, hash: &str) -> PathBuf {

@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     }
     let folder = |at: usize| output.join((at + 1).to_string());
     for (at, point) in experiment.points.iter().enumerate() {
-        eprintln!("point {} of {}: {}", at + 1, experiment.points.len(), point.name);
+        eprintln!("point {} of {}: {}", at + 1, experiment.points.len(), crate::text::printable(&point.name));
         let settings = settings(point);
         let cached = Cached::new(&settings, false, caching, common.target, &plan.jobs)?;
         if plan.compile(&cached, &settings.setup, &folder(at), drop)?.is_none() {

@@ -29,7 +29,8 @@ struct Loader<'a> {
 struct Assignment<'a> {
     key: Vec<&'a str>,
     value: &'a Value,
-    line: u32,
+    /// Where its key starts in the file, in bytes.
+    offset: usize,
 }
 
 impl Loader<'_> {
@@ -69,11 +70,11 @@ impl Loader<'_> {
     fn apply(&mut self, source: &str, folder: &Path) -> Result<()> {
         let (table, mut assignments) = (text::toml::<Table>(source)?, Vec::new());
         let spans = DeTable::parse(source).expect("it has been parsed").into_inner();
-        flatten(&table, &spans, source, &[], &mut assignments);
+        flatten(&table, &spans, &[], &mut assignments);
         // Bases come first, then keys for every GPU, for a family and for one GPU, so that the narrowest wins.
         let breadth = |key: &[&str]| (key != [EXTENDS], key[0].parse::<Gpu>().is_ok(), !scope(key[0]).is_empty());
-        assignments.sort_by_key(|assignment| (breadth(&assignment.key), assignment.line));
-        assignments.into_iter().try_for_each(|Assignment { key, value, line }| {
+        assignments.sort_by_key(|assignment| (breadth(&assignment.key), assignment.offset));
+        assignments.into_iter().try_for_each(|Assignment { key, value, offset }| {
             let done = match key[..] {
                 [EXTENDS] => self.extend(folder, value),
                 [.., EXTENDS] => Err(Error::new("`extends` belongs above the first table")),
@@ -83,7 +84,9 @@ impl Loader<'_> {
                 _ => self.model.assign(&key, value.clone()),
             };
             // An error in a base has its own file, and no line of this one.
-            done.map_err(|error| if error.file.is_some() { error } else { error.on_line(line) })
+            done.map_err(
+                |error| if error.file.is_some() { error } else { error.on_line(text::line_at(source, offset)) },
+            )
         })
     }
 
@@ -97,13 +100,13 @@ impl Loader<'_> {
 }
 
 /// Lists the values under a table. An empty table counts as one, so that its name is checked too.
-fn flatten<'a>(table: &'a Table, spans: &DeTable, source: &str, path: &[&'a str], out: &mut Vec<Assignment<'a>>) {
+fn flatten<'a>(table: &'a Table, spans: &DeTable, path: &[&'a str], out: &mut Vec<Assignment<'a>>) {
     for (spanned, inner_spans) in spans {
         let (name, value) = table.get_key_value(spanned.get_ref().as_ref()).expect("both come from one text");
         let key = [path, &[name.as_str()]].concat();
         match (value.as_table().filter(|inner| !inner.is_empty()), inner_spans.get_ref().as_table()) {
-            (Some(inner), Some(spans)) => flatten(inner, spans, source, &key, out),
-            _ => out.push(Assignment { key, value, line: text::line_at(source, spanned.span().start) }),
+            (Some(inner), Some(spans)) => flatten(inner, spans, &key, out),
+            _ => out.push(Assignment { key, value, offset: spanned.span().start }),
         }
     }
 }

@@ -9,6 +9,7 @@ mod limits;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -74,6 +75,12 @@ impl CostModel {
 
     /// The model that ships for a GPU.
     pub fn shipped(gpu: Gpu) -> Result<Self> {
+        // Each key that is meant for another GPU is checked against that one's model.
+        static MODELS: LazyLock<[Result<CostModel>; Gpu::ALL.len()]> = LazyLock::new(|| Gpu::ALL.map(CostModel::parse));
+        MODELS[gpu as usize].clone()
+    }
+
+    fn parse(gpu: Gpu) -> Result<Self> {
         let name = format!("{gpu}.toml");
         let text = SHIPPED.get_file(&name).and_then(|file| file.contents_utf8()).expect("each GPU has a model");
         let mut table: Table = text::toml(text).map_err(|error| error.in_file(name))?;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::capture::{Family, Gpu};
+use crate::nir::MAX_INSTRUCTIONS;
 use crate::{Error, Result};
 
 /// AMD has 32 user SGPRs, of which the driver keeps two.
@@ -59,6 +60,14 @@ impl Frame {
     fn fresh(&mut self, bits: u8, divergent: bool, float: bool) -> Value {
         self.count += 1;
         Value { id: self.count - 1, bits, divergent, float }
+    }
+
+    /// Fails if it has grown past what a shader may have.
+    pub fn check_size(&self) -> Result<()> {
+        match self.count > MAX_INSTRUCTIONS {
+            true => Err(Error::new(format!("a kernel may have at most {MAX_INSTRUCTIONS} operations"))),
+            false => Ok(()),
+        }
     }
 
     /// Appends an instruction.

@@ -8,7 +8,7 @@ use super::frame::{Frame, Source, Value};
 use super::{Kernel, NAMES};
 use crate::capture::Gpu;
 use crate::ops::{Flags, Kind, Op, float, mask};
-use crate::text::excerpt;
+use crate::text::{excerpt, is_whole, overflows};
 use crate::{Error, Map, Result};
 
 const DERIVATIVES: [&str; 6] = ["ddx", "ddy", "ddx_fine", "ddy_fine", "ddx_coarse", "ddy_coarse"];
@@ -101,8 +101,11 @@ fn literal(word: &str, wanted: Wanted) -> Option<(u64, bool)> {
     };
     match integer {
         Some(value) => Some(value).filter(fits).map(|value| (value as u64 & mask(wanted.bits), wanted.float)),
-        None if wanted.bits < 16 => None,
-        None => word.parse().ok().map(|value| (float::from_f64(value, wanted.bits), true)),
+        None if wanted.bits < 16 || !wanted.float && is_whole(word) => None,
+        None => {
+            let bits = float::from_f64(word.parse().ok()?, wanted.bits);
+            (!overflows(word, float::to_f64(bits, wanted.bits))).then_some((bits, true))
+        }
     }
 }
 
@@ -179,6 +182,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn expression(&mut self, sexp: &'a Sexp, wanted: Wanted, flags: Flags) -> Result<Value> {
+        self.frame.check_size()?;
         if let Sexp::String(word) = sexp {
             return self.atom(sexp, word, wanted);
         }

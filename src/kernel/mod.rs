@@ -21,6 +21,8 @@ use crate::{Error, Result};
 
 /// The deepest nesting. The s-expression parser and the lowering both recurse.
 const MAX_DEPTH: u32 = 200;
+/// The largest text, in MiB.
+const LARGEST_FILE: usize = 16;
 
 /// The key in the header of a kernel's NIR under which its names are, each after its value: `%5 x %6 y`.
 pub const NAMES: &str = "kernel_names";
@@ -41,6 +43,7 @@ pub struct Kernel {
 impl Kernel {
     /// Reads every kernel in a text. `;` starts a comment.
     pub fn parse_all(text: &str) -> Result<Vec<Kernel>> {
+        crate::text::check_size(text, LARGEST_FILE, "a file of kernels")?;
         let (mut kernels, mut pending, mut start, mut depth) = (Vec::new(), String::new(), 0, 0);
         for line in crate::text::lines(text) {
             for c in line.text.chars().take_while(|&c| c != ';').chain([' ']) {

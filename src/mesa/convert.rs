@@ -3,7 +3,7 @@
 use super::{Expression, MesaRule};
 use crate::ops::{Flags, Op};
 use crate::prove::is_well_typed;
-use crate::rules::{self, PERMISSIONS, Vocabulary, permissions};
+use crate::rules::{self, LONGEST_LINE, PERMISSIONS, Vocabulary, permissions};
 
 /// The conversions whose names Mesa may write with no width.
 const CONVERSIONS: [&str; 9] = ["i2f", "u2f", "f2f", "f2u", "f2i", "u2u", "i2i", "b2f", "b2i"];
@@ -131,6 +131,10 @@ impl<'a> Converter<'a> {
         }
         let operands: Vec<String> =
             operands.iter().map(|it| self.side(it, matched, false)).collect::<Result<_, _>>()?;
+        // An operation that we write out may repeat an operand, so each level can double the text.
+        if operands.iter().any(|operand| operand.len() > LONGEST_LINE) {
+            return Err(format!("a rule may have at most {LONGEST_LINE} characters"));
+        }
         let mut name = word.name.to_owned();
         if let Some(template) = translation("operation", &name) {
             let template = match template.split_once(' ') {

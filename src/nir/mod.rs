@@ -16,7 +16,7 @@ use std::fmt;
 pub use alu::{Alu, AluOp, AluSrc, Component, Scalar};
 pub use divergence::infer_divergence;
 pub use instr::{Def, Instr, InstrKind, Intrinsic, Jump, Phi};
-pub use parse::{parse, parse_lines};
+pub use parse::{MAX_INSTRUCTIONS, parse, parse_lines};
 pub use tex::{Dim, Tex, TexOp, TexSrc};
 
 use crate::ops::FloatMode;

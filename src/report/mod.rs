@@ -23,6 +23,9 @@ use crate::run::{Entry, FORMAT, Measured, Outcome, Run};
 use crate::target::Figures;
 use crate::text::count;
 
+/// The most missing shards that a warning lists.
+const MOST_SHARDS: usize = 1000;
+
 /// A comparison. It prints in the form of a Mesa commit message.
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -173,10 +176,12 @@ impl<'a> Report<'a> {
     }
 
     fn check(&mut self, run: &Run, which: &str) {
-        let missing: Vec<_> = run.missing_shards().iter().map(ToString::to_string).collect();
+        let missing: Vec<_> = run.missing_shards().take(MOST_SHARDS + 1).map(|shard| shard.to_string()).collect();
         let done = || run.entries().map(|(_, entry)| entry.measured());
         self.incomplete |= !missing.is_empty() || done().any(|done| done.is_none());
-        if !missing.is_empty() {
+        if missing.len() > MOST_SHARDS {
+            self.warnings.push(format!("{which} lacks more than {MOST_SHARDS} shards, from {} on", missing[0]));
+        } else if !missing.is_empty() {
             self.warnings.push(format!("{which} lacks {}: {}", count(missing.len(), "shard"), missing.join(", ")));
         }
         if run.is_mixed() {

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 pub use catalog::Source;
 pub use diagnose::{Diagnosis, Obstacle};
 pub use matcher::Context;
-pub use parse::{PERMISSIONS, Vocabulary, parse, permissions};
+pub use parse::{LONGEST_LINE, PERMISSIONS, Vocabulary, parse, permissions};
 pub use pattern::{Condition, Head, Literal, MOST_VARIABLES, Name, Pattern, Property, Relation, Rule, Term};
 pub use saturate::{Budget, RuleSet};
 pub use sizing::Sizing;
@@ -64,7 +64,7 @@ impl Rules {
         let mut rules = Self::default();
         let mut names = Map::default();
         for (relative, (path, text)) in &files {
-            let (file, lines) = (catalog::file_name(relative), text.lines().collect::<Vec<_>>());
+            let file = catalog::file_name(relative);
             rules.file_names.push(file.clone());
             let folder = family_of(relative);
             let (set, vocabulary) = match folder {
@@ -72,7 +72,8 @@ impl Rules {
                 Some(_) if folder == family => (&mut rules.lowering, vocabulary),
                 Some(_) => continue,
             };
-            for (line, directions) in parse(text, vocabulary).map_err(|error| error.in_file(path))? {
+            let parsed = parse(text, vocabulary).map_err(|error| error.in_file(path))?;
+            for ((line, directions), written) in parsed.into_iter().zip(parse::statements(text)) {
                 let Some(name) = directions.first().map(|rule| rule.name) else { continue };
                 if [REFACTOR, EQUAL_POLYNOMIALS, COMMUTE, FOLD].contains(&name.as_str()) {
                     return Err(Error::at(line, format!("`{name}` is the name of a step of shirr's own")).in_file(path));
@@ -81,8 +82,7 @@ impl Rules {
                     let message = format!("`{name}` already names the rule at {}:{line_before}", path_before.display());
                     return Err(Error::at(line, message).in_file(path));
                 }
-                let text = lines[line as usize - 1].split(';').next().unwrap_or_default();
-                let (name, text) = (name.as_str(), text.trim_start_matches('\u{feff}').trim().into());
+                let (name, text) = (name.as_str(), written.text);
                 let (file, path, lowers) = (file.clone(), path.clone(), folder.is_some());
                 rules.sources.push(Source { name, file, path, line, text, lowers });
                 directions.into_iter().for_each(|rule| set.push(rule));
@@ -113,7 +113,7 @@ fn family_of(relative: &Path) -> Option<Family> {
 }
 
 fn is_rule_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "rules")
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rules"))
 }
 
 fn shipped_files(folder: &include_dir::Dir, files: &mut BTreeMap<PathBuf, File>) {
@@ -126,9 +126,8 @@ fn shipped_files(folder: &include_dir::Dir, files: &mut BTreeMap<PathBuf, File>)
 
 fn user_files(folder: &Path) -> Result<Vec<(PathBuf, File)>> {
     let mut files = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true) {
-        let path = entry.map_err(|error| Error::from(std::io::Error::from(error)).in_file(folder))?.into_path();
-        if is_rule_file(&path) {
+    for path in crate::text::files_in(folder)? {
+        if is_rule_file(&path) || path == folder {
             let text = crate::text::read(&path)?;
             files.push((path.strip_prefix(folder).unwrap_or(&path).into(), (path, text)));
         }

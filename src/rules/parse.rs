@@ -4,10 +4,13 @@ use symbolic_expressions::Sexp;
 
 use super::pattern::{Condition, Head, Literal, MOST_VARIABLES, Name, Pattern, Property, Relation, Rule, Term};
 use crate::ops::{Flags, Op};
+use crate::text::{self, Line, is_whole, overflows};
 use crate::{Error, Result};
 
+/// The largest file, in MiB. All of Mesa's rules take less than one.
+const LARGEST_FILE: usize = 16;
 /// The longest line. It also bounds the depth of the recursion in the parser and the matcher.
-const LONGEST_LINE: usize = 1000;
+pub const LONGEST_LINE: usize = 1000;
 
 /// Each word that may follow `needs`, and the restriction that refuses it.
 pub const PERMISSIONS: [(&str, Flags); 6] = [
@@ -63,11 +66,16 @@ pub fn permissions(flags: Flags) -> Vec<&'static str> {
 
 /// The rules of a file, each with its line.
 pub fn parse(text: &str, vocabulary: &Vocabulary) -> Result<Vec<(u32, Vec<Rule>)>> {
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
-    let lines = lines.map(|(number, line)| (number, line.split(';').next().unwrap_or_default().trim()));
+    text::check_size(text, LARGEST_FILE, "a rule file")?;
     let read =
-        |(number, line)| Ok((number, parse_line(line, vocabulary).map_err(|error: Error| error.on_line(number))?));
-    lines.filter(|(_, line)| !line.is_empty()).map(read).collect()
+        |Line { number, text }| Ok((number, parse_line(&text, vocabulary).map_err(|error| error.on_line(number))?));
+    statements(text).map(read).collect()
+}
+
+/// The lines that hold a rule, without their comments.
+pub(super) fn statements(text: &str) -> impl Iterator<Item = Line> {
+    let code = |line: Line| Line { text: line.text.split(';').next().unwrap_or_default().trim_end().into(), ..line };
+    text::lines(text).into_iter().map(code).filter(|line| !line.text.is_empty())
 }
 
 fn fail<T>(message: impl Into<String>) -> Result<T> {
@@ -86,13 +94,17 @@ fn parse_line(line: &str, vocabulary: &Vocabulary) -> Result<Vec<Rule>> {
     if line.len() > LONGEST_LINE {
         return fail(format!("a rule may have at most {LONGEST_LINE} characters"));
     }
+    let line = line.replace(char::is_whitespace, " ");
+    if line.contains(char::is_control) {
+        return fail("a rule has no control codes");
+    }
     let Some((name, body)) = line.split_once(':').filter(|(name, _)| !name.is_empty() && !name.contains([' ', '(']))
     else {
         return fail("expected `NAME: PATTERN => PATTERN`");
     };
     let depth =
         body.chars().try_fold(0u32, |depth, c| depth.checked_add_signed(i32::from(c == '(') - i32::from(c == ')')));
-    let sexp = symbolic_expressions::parser::parse_str(&format!("({})", body.replace('\t', " ")));
+    let sexp = symbolic_expressions::parser::parse_str(&format!("({body})"));
     let (Some(0), Ok(Sexp::List(items))) = (depth, sexp) else { return fail("unbalanced parentheses or quotes") };
     let [left, arrow, right, clauses @ ..] = &items[..] else { return fail("expected `NAME: PATTERN => PATTERN`") };
     let directions = match word(arrow) {
@@ -258,8 +270,8 @@ fn literal(text: &str) -> Result<Literal> {
     };
     match (integer, text.parse()) {
         (Some(value @ -0x8000_0000_0000_0000..=0xffff_ffff_ffff_ffff), _) => Ok(Literal::Integer(value)),
-        (Some(_), _) => fail(format!("`{text}` does not fit 64 bits")),
-        (None, Ok(value)) => Ok(Literal::Float(value)),
+        (None, Ok(value)) if !is_whole(text) && !overflows(text, value) => Ok(Literal::Float(value)),
+        (Some(_), _) | (None, Ok(_)) => fail(format!("`{text}` does not fit 64 bits")),
         _ => fail(format!("`{text}` is no number and no variable")),
     }
 }

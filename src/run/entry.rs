@@ -22,6 +22,9 @@ pub struct Entry {
     pub application: String,
     /// The absolute path of its input.
     pub input: String,
+    /// That of the SPIR-V or GLSL, if the input is a capture that the run has made of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shader: Option<String>,
     /// The options.
     pub setup: Setup,
     /// Its share of a run that was split.
@@ -32,6 +35,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// The file that the user gave.
+    pub fn given(&self) -> &str {
+        self.shader.as_ref().unwrap_or(&self.input)
+    }
+
     /// Its figures, if it was compiled.
     pub fn measured(&self) -> Option<&Measured> {
         if let Outcome::Compiled(measured) = &self.outcome { Some(measured) } else { None }

@@ -12,13 +12,15 @@ use std::sync::{Mutex, PoisonError};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Entry;
-use crate::{Error, Result};
+use super::{Entry, Outcome};
+use crate::{Error, Result, Set, text};
 
 /// The journal's name within a run's folder. No shader's file can have it.
 pub const JOURNAL: &str = "run.jsonl";
 /// Goes up whenever a reader of the last format would misread a journal.
 pub const FORMAT: u32 = 1;
+/// The longest line, in bytes. A usual one has a thousand, and its options no more than a command line holds.
+const LONGEST_LINE: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -34,7 +36,7 @@ pub struct Journal {
 
 impl Journal {
     /// Opens or makes the journal in a folder, and adds the entries of the shaders to come, in the order of their names.
-    /// An error has a line if what is there is no journal of this format.
+    /// An error has a line if what is there is no journal of this format, or gives a name to another input.
     pub fn begin(folder: &Path, entries: impl Iterator<Item = Entry>) -> Result<Self> {
         let lock = File::create(folder.join(".run.lock")).map_err(|error| Error::from(error).in_file(folder))?;
         let journal = Self { path: folder.join(JOURNAL), lock: Mutex::new(lock) };
@@ -72,25 +74,55 @@ impl Journal {
         let mut old = BufReader::new(OpenOptions::new().read(true).append(true).create(true).open(&self.path)?);
         let mut places = index(&mut old)?.into_iter().peekable();
         let draft = self.path.with_extension("jsonl.part");
-        let write = || -> io::Result<()> {
-            let mut out = BufWriter::new(File::create(&draft)?);
+        let write = || -> Result<()> {
+            let (mut out, mut rivals) = (BufWriter::new(File::create(&draft)?), Rivals::default());
             out.write_all(&line(&Header { format: FORMAT }))?;
             for entry in new.map(Some).chain([None]) {
                 let is_due = |(name, _): &(String, _)| entry.as_ref().is_none_or(|entry| *name <= entry.name);
-                while let Some((name, place)) = places.next_if(is_due) {
-                    if entry.as_ref().is_none_or(|entry| entry.name != name) {
-                        let mut text = Vec::new();
-                        old.seek(SeekFrom::Start(place)).and_then(|_| old.read_until(b'\n', &mut text))?;
-                        out.write_all(&[text.trim_ascii(), b"\n"].concat())?;
+                while let Some((name, (number, place))) = places.next_if(is_due) {
+                    let mut text = Vec::new();
+                    old.seek(SeekFrom::Start(place)).and_then(|_| old.read_until(b'\n', &mut text))?;
+                    match entry.as_ref().filter(|entry| entry.name == name) {
+                        Some(entry) => rivals.check(&text, entry).map_err(|error| error.on_line(number))?,
+                        None => out.write_all(&[text.trim_ascii(), b"\n"].concat())?,
                     }
                 }
                 entry.iter().try_for_each(|entry| out.write_all(&line(entry)))?;
             }
-            out.into_inner()?.sync_data()?;
-            fs::rename(&draft, &self.path)
+            out.into_inner().map_err(io::Error::from)?.sync_data()?;
+            Ok(fs::rename(&draft, &self.path)?)
         };
         // The first error is the one to report.
-        Ok(write().inspect_err(|_| drop(fs::remove_file(&draft)))?)
+        write().inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
+}
+
+/// Keeps an input from taking the place of another that an earlier command gave the same name.
+#[derive(Default)]
+struct Rivals {
+    /// The pairs of inputs of which one may replace the other. A log is the input of many shaders.
+    allowed: Set<[String; 2]>,
+}
+
+impl Rivals {
+    /// Fails unless an entry may replace a line: that line's shader failed, or its input has moved or says the same.
+    fn check(&mut self, line: &[u8], new: &Entry) -> Result<()> {
+        let Ok(old) = serde_json::from_slice::<Entry>(line) else { return Ok(()) };
+        let pair = [&old, new].map(|entry| entry.given().to_owned());
+        if pair[0] == pair[1] || matches!(old.outcome, Outcome::Failed(_)) || self.allowed.contains(&pair) {
+            return Ok(());
+        }
+        // Reading a pipe would use it up.
+        let read = |path: &Path| path.is_file().then(|| text::read_bytes(path).ok()).flatten();
+        if read(pair[0].as_ref()).zip(read(pair[1].as_ref())).is_some_and(|(first, second)| first != second) {
+            let ([first, second], name) = (&pair, &new.name);
+            return Err(Error::new(format!(
+                "`{name}` is the result of {first}, and {second} would overwrite it: compile both in one command, or \
+                 into different folders"
+            )));
+        }
+        self.allowed.insert(pair);
+        Ok(())
     }
 }
 
@@ -108,30 +140,43 @@ fn check_format(line: &[u8]) -> Result<()> {
     }
 }
 
-/// Where the last whole line for each name starts.
-fn index(file: &mut impl BufRead) -> Result<BTreeMap<String, u64>> {
-    let (mut places, mut place, mut text) = (BTreeMap::new(), 0, Vec::new());
-    while file.read_until(b'\n', &mut text)? > 0 {
-        if place == 0 {
-            check_format(&text)?;
-        } else if let Ok(Entry { name, .. }) = serde_json::from_slice(&text) {
-            places.insert(name, place);
+/// Hands each line after the first to `take`, with its number and the place where it starts. Returns whether the file
+/// has a first line.
+fn each_line(file: &mut impl BufRead, mut take: impl FnMut(u32, u64, Vec<u8>)) -> Result<bool> {
+    let mut place = 0;
+    for number in 1..u32::MAX {
+        let mut text = Vec::new();
+        let length = file.by_ref().take(LONGEST_LINE + 1).read_until(b'\n', &mut text)? as u64;
+        match (number, length) {
+            (_, 0) => break,
+            (1, _) => check_format(&text)?,
+            (_, ..=LONGEST_LINE) if text.trim_ascii().is_empty() => {}
+            (_, ..=LONGEST_LINE) => take(number, place, text),
+            _ => return Err(Error::at(number, format!("a line may have at most {} MiB", LONGEST_LINE >> 20))),
         }
-        place += text.len() as u64;
-        text.clear();
+        place += length;
     }
+    Ok(place > 0)
+}
+
+/// The number of the last whole line for each name, and where it starts.
+fn index(file: &mut impl BufRead) -> Result<BTreeMap<String, (u32, u64)>> {
+    let mut places = BTreeMap::new();
+    each_line(file, |number, place, text| {
+        places.extend(serde_json::from_slice(&text).map(|Entry { name, .. }| (name, (number, place))))
+    })?;
     Ok(places)
 }
 
 /// The entries of a journal, in its order.
 pub(super) fn read(path: &Path) -> Result<Vec<Entry>> {
     let read = || -> Result<_> {
-        let bytes = fs::read(path)?;
-        let lines: Vec<_> = bytes.split(|&byte| byte == b'\n').zip(1..).collect();
-        check_format(lines[0].0)?;
-        let parse = |&(text, number): &(&[u8], u32)| match serde_json::from_slice(text) {
+        let mut lines = Vec::new();
+        if !each_line(&mut BufReader::new(File::open(path)?), |number, _, text| lines.push((number, text)))? {
+            check_format(b"")?;
+        }
+        let parse = |(number, text): (u32, Vec<u8>)| match serde_json::from_slice(text.trim_ascii_end()) {
             Ok(entry) => Some(Ok(entry)),
-            Err(_) if text.trim_ascii().is_empty() => None,
             // Its shader still has the line that says that it is unfinished.
             Err(error) if error.is_eof() => {
                 log::warn!("{}:{number}: this line was cut short, and is ignored", path.display());
@@ -139,7 +184,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>> {
             }
             Err(error) => Some(Err(Error::at(number, format!("this line is damaged at column {}", error.column())))),
         };
-        lines[1..].par_iter().filter_map(parse).collect::<Vec<_>>().into_iter().collect()
+        lines.into_par_iter().filter_map(parse).collect::<Vec<_>>().into_iter().collect()
     };
     read().map_err(|error| error.in_file(path))
 }

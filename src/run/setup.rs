@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use walkdir::WalkDir;
 
 use super::Digest;
 use crate::capture::Gpu;
 use crate::compile::{Effort, FloatPolicy, Options};
 use crate::cost::CostModel;
-use crate::{Error, Result, text};
+use crate::{Result, rules};
 
 /// The compiler's options, as the command line gives them and a run stores them. They print as a command line.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
@@ -80,15 +79,10 @@ impl Setup {
     }
 }
 
-fn and_rules(mut digest: Digest, folder: &Path) -> Result<Digest> {
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
-        let path = entry.map_err(|error| Error::new(error.to_string()))?.into_path();
-        if path.extension().is_some_and(|extension| extension == "rules") {
-            let name = path.strip_prefix(folder).unwrap_or(&path).as_os_str().as_encoded_bytes();
-            digest = digest.and(name).and(text::read_bytes(&path)?);
-        }
-    }
-    Ok(digest)
+fn and_rules(digest: Digest, folder: &Path) -> Result<Digest> {
+    Ok(rules::files(Some(folder))?.iter().fold(digest, |digest, (_, (path, text))| {
+        digest.and(path.strip_prefix(folder).unwrap_or(path).as_os_str().as_encoded_bytes()).and(text)
+    }))
 }
 
 impl fmt::Display for Setup {

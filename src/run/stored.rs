@@ -83,17 +83,16 @@ impl Run {
         self.shaders.retain(|name, _| keep(name));
     }
 
-    /// The shards that should be here and are not.
-    pub fn missing_shards(&self) -> Vec<Shard> {
+    /// The shards that should be here and are not. Their number is a journal's word, and may be any.
+    pub fn missing_shards(&self) -> impl Iterator<Item = Shard> {
         let mut splits: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
         for Part { shard, inputs, names } in self.entries().filter_map(|(_, entry)| entry.part.as_ref()) {
             splits.entry((shard.count, *inputs, names)).or_default().insert(shard.index);
         }
-        let missing = splits.into_iter().flat_map(|((count, inputs, _), present)| {
+        splits.into_iter().flat_map(|((count, inputs, _), present)| {
             // With more shards than inputs, the last have nothing to do.
             (1..=count.min(inputs)).filter(move |at| !present.contains(at)).map(move |index| Shard { index, count })
-        });
-        missing.collect()
+        })
     }
 
     /// Whether some GPU's shaders were compiled by different builds, or under different rules, models or options.

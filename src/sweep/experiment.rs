@@ -19,6 +19,8 @@ const SHIPPED: [(&str, &str); 4] = [
 
 /// The most points of a sweep. Each is a whole run.
 const MOST_POINTS: usize = 256;
+/// The most patterns to count. Each is a column, and may take megabytes once compiled.
+const MOST_PATTERNS: usize = 64;
 
 /// Some cost models to compare, and what to look at.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,7 +72,12 @@ impl Experiment {
                 );
             }
         };
-        text::toml(&source).and_then(Self::checked).map_err(|error| error.in_file(name))
+        Self::parse(&source).map_err(|error| error.in_file(name))
+    }
+
+    /// Reads the text of a file.
+    pub fn parse(source: &str) -> Result<Self> {
+        text::toml(source).and_then(Self::checked)
     }
 
     /// Every combination of some keys' values, which commas separate. The last key changes fastest.
@@ -103,6 +110,8 @@ impl Experiment {
             return Err(Error::new("a sweep needs at least two points to compare"));
         } else if self.points.len() > MOST_POINTS {
             return Err(too_many());
+        } else if self.count.len() > MOST_PATTERNS {
+            return Err(Error::new(format!("a sweep may count at most {MOST_PATTERNS} patterns")));
         } else if let Some(name) = self.figures.iter().find(|name| Figure::named(name).is_none()) {
             let nearest = text::nearest(name, FIGURES.iter().map(|figure| figure.name));
             return Err(Error::new(format!("there is no figure `{name}`: the nearest is `{nearest}`")));

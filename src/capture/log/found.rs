@@ -12,6 +12,7 @@ use super::lines::LogLine;
 use super::radv::NO_ARGUMENTS;
 use super::{LeftOut, Shader};
 use crate::capture::{Family, Gpu, Line};
+use crate::text::MAX_FILE_BYTES;
 use crate::{Error, Map, Result, Set};
 
 /// How much text is held in memory before it goes to a file.
@@ -50,6 +51,9 @@ impl Draft {
 
     /// Adds a line. The spaces that align it are dropped, since some loggers drop them.
     pub fn push(&mut self, LogLine { number, text, .. }: LogLine) {
+        if self.text.len() as u64 > MAX_FILE_BYTES {
+            return self.fail(Error::new(format!("a shader may have at most {} MiB", MAX_FILE_BYTES >> 20)));
+        }
         write!(self.text, "{number}").expect("a string takes any text");
         text.split_ascii_whitespace().for_each(|word| self.text.extend([" ", word]));
         self.text.push('\n');

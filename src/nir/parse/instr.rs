@@ -7,6 +7,9 @@ use crate::ops::{Flags, Kind, Type, mask};
 use crate::text::excerpt;
 use crate::{Error, Result};
 
+/// The most sources of an intrinsic: `NIR_INTRINSIC_MAX_INPUTS`, with room to grow.
+const MAX_SOURCES: usize = 16;
+
 /// Splits at each `separator` outside brackets, and drops empty parts.
 fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
     let mut depth = 0;
@@ -105,6 +108,9 @@ impl Parser<'_> {
                     add_index(&mut intrinsic.indices, item);
                 }
             }
+        }
+        if intrinsic.srcs.len() > MAX_SOURCES {
+            return Err(Error::new(format!("an intrinsic may have at most {MAX_SOURCES} sources")));
         }
         Ok(intrinsic)
     }

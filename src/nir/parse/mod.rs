@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// The deepest nesting of `if`s and loops. Later stages recurse this deep, on a thread's ordinary stack.
 const MAX_DEPTH: usize = 128;
+/// The most instructions and blocks together. Some passes take time in the square of it.
+pub const MAX_INSTRUCTIONS: usize = 100_000;
 /// One more than the highest value number, which sizes tables.
 const MAX_VALUES: u32 = 1 << 21;
 /// The most invocations in a workgroup on any target.
@@ -30,7 +32,7 @@ pub fn parse(text: &str) -> Result<Shader> {
 pub fn parse_lines(lines: &[Line]) -> Result<Shader> {
     let start = lines.iter().position(|line| line.text.starts_with("shader: MESA_SHADER_"));
     let start = start.ok_or_else(|| Error::new("no NIR found: expected a line `shader: MESA_SHADER_...`"))?;
-    let mut parser = Parser { rest: &lines[start..], line: 0, defs: Vec::new(), blocks: 0 };
+    let mut parser = Parser { rest: &lines[start..], line: 0, defs: Vec::new(), blocks: 0, size: 0 };
     parser.shader().map_err(|error| error.on_line(parser.line))
 }
 
@@ -72,6 +74,8 @@ struct Parser<'a> {
     line: u32,
     defs: Vec<Option<Def>>,
     blocks: u32,
+    /// The instructions and blocks so far.
+    size: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -146,6 +150,7 @@ impl<'a> Parser<'a> {
                 }
                 let id = BlockId(self.blocks);
                 self.blocks += 1;
+                self.grow()?;
                 nodes.push(Node::Block(Block { id, line, divergent, preds: Vec::new(), instrs: Vec::new() }));
                 continue;
             }
@@ -165,6 +170,7 @@ impl<'a> Parser<'a> {
             } else if code.trim_end_matches([' ', '{']) == "loop" {
                 nodes.push(Node::Loop(Loop { line, divergent, body: self.body(depth + 1, true, "}")? }));
             } else {
+                self.grow()?;
                 let instr = self.instr(code, note, divergent)?;
                 match instr.kind {
                     InstrKind::Phi(_) if !matches!(last, None | Some(InstrKind::Phi(_))) => {
@@ -176,6 +182,14 @@ impl<'a> Parser<'a> {
                     _ => block.instrs.push(instr),
                 }
             }
+        }
+    }
+
+    fn grow(&mut self) -> Result<()> {
+        self.size += 1;
+        match self.size > MAX_INSTRUCTIONS {
+            true => Err(Error::new(format!("a shader may have at most {MAX_INSTRUCTIONS} instructions and blocks"))),
+            false => Ok(()),
         }
     }
 

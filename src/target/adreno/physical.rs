@@ -399,6 +399,7 @@ fn assembly(code: &[Instr], launch: &Launch, keeps_consts: bool) -> String {
     text +=
         &format!("@pvtmem {}\n{}", launch.private_memory, if launch.early_preamble { "@earlypreamble\n" } else { "" });
     for Output { slot, register, mask, aliased } in &launch.outputs {
+        let slot = crate::text::printable(slot);
         text += &format!("; {register}: {slot}, mask {mask:#x}, aliased {aliased:#x}\n");
     }
     text + &isa::listing(code)
