@@ -1,0 +1,11 @@
+; A little of everything, for the rules under test to match.
+(kernel (divergent f32 x y) (uniform f32 s) (divergent u32 i) (uniform u32 n) (divergent f16 h) (divergent u16 w)
+  (let less (flt x y))
+  (let sum (iadd (ishl i 3) (imul n 12)))
+  (fadd (fmul (fneg x) 2.0) (fmul (fabs y) s))
+  (fsat (fmin (fmax (ffma x y 0.5) 0.0) 1.0))
+  (bcsel (iand less (inot (ieq i 0))) (frcp (fsqrt x)) (fexp2 (flog2 (ffloor y))))
+  (ior (iand (ushr sum 8) 0xff) (ixor (ishr n 31) (ineg (isub i n))))
+  (umin (imax (f2i32 x) 1) (b2i32 (ult i n)))
+  (fmul (fadd h (f2f16 (u2f32 i))) 0.5)
+  (iadd w (u2u16 (extract_u8 sum 1))))
