@@ -102,25 +102,26 @@ fn wrong_usage_leaves_an_earlier_run_as_it_was() {
 fn a_killed_run_names_what_it_lacks_and_resumes() {
     let folder = inputs(8);
     folder.expect(0, &format!("{COMPILE} -o whole --no-cache"));
-    // The last shader to be taken, being the smallest, is a pipe that never opens, so the kill finds the run there.
-    let held = "in/app0-003.nir";
-    let text = folder.read(held);
-    assert_eq!(folder.shell(&format!("rm {held}; mkfifo {held}")).status, 0);
+    // The last shader but one finds a pipe where its assembly goes, and nothing is written to that, so the kill finds the run there.
+    let held = "out/app2-002.asm";
+    assert_eq!(folder.shell(&format!("mkdir out && mkfifo {held}")).status, 0);
     let mut command = folder.command(SHIRR);
-    let mut child = command.args(COMPILE.split(' ')).args([held, "-o", "out"]).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = command.args(COMPILE.split(' ')).args(["-j1", "-o", "out"]).stdout(Stdio::null()).spawn().unwrap();
     let finished =
         || fs::read_to_string(folder.path("out/run.jsonl")).unwrap_or_default().matches("\"compiled\"").count();
-    while finished() < 7 {
+    while finished() < 6 {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
+    let _open = fs::File::create(folder.path(held)).unwrap();
     child.kill().and_then(|()| child.wait()).unwrap();
     fs::remove_file(folder.path(held)).unwrap();
 
     // As if it had died in the middle of a file and of a line.
-    let journal = folder.read("out/run.jsonl") + "{\"name\":\"app0-003\",\"appl";
-    let folder = folder.with(held, text).with("out/run.jsonl", journal).with("out/app0-003.asm.part", "v_");
-    assert!(folder.expect(1, "report out").out.contains("Left out, unfinished (1):\n  app0-003\n"));
+    let journal = folder.read("out/run.jsonl") + "{\"name\":\"app2-002\",\"appl";
+    let folder = folder.with("out/run.jsonl", journal).with("out/app2-002.asm.part", "v_");
+    assert!(folder.expect(1, "report out").out.contains("Left out, unfinished (2):\n  app2-002\n  app2-005\n"));
+    // The seventh had reached the cache.
     assert_eq!(compiled(&folder, 0, &format!("{COMPILE} -o out")), 1);
     assert_same_run(&folder, "out", "whole");
 }
