@@ -20,7 +20,7 @@ COMMANDS = {
     "`report --html`": "report {out}/run.jsonl --html {out}/page.html --no-cache",
     "`explain`": "explain {capture}",
     "`extract`": "extract {out}/graphs/a.egraph.json",
-    "`sweep`, two points": "sweep {capture} -o {out}/sweep --vary prices.copy=1,2 --effort quick --no-cache",
+    "`sweep`, two points": "sweep {capture} -o {out}/sweep --vary extraction.loop_weight=2,8 --no-cache",
     "`rules suggest`": "rules suggest {capture}",
     "`rules ablate --effort quick`": "rules ablate {capture} --effort quick",
     "`rules interactions --effort quick`": "rules interactions {capture} --effort quick",
@@ -40,7 +40,7 @@ def seconds(shirr: Shirr, words: list[str]) -> str:
     first = shirr.run(*words).cpu
     if first < SHORT or "--export-graphs" in words:
         first = statistics.median(shirr.run(*words).cpu for _ in range(REPEATS))
-    return f"{first:.3f}" if first < 0.1 else f"{first:.2f}"
+    return f"{first:.3f}" if first < 0.0995 else f"{first:.2f}"
 
 
 def main() -> None:
