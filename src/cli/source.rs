@@ -156,7 +156,10 @@ impl Capturing {
         run: Option<&Path>,
     ) -> Result<Vec<Job>> {
         let (mut jobs, mut entries) = (Vec::new(), Vec::<(usize, Entry)>::new());
-        for job in found {
+        for mut job in found {
+            if has_sibling(&job.path) {
+                job.stem = job.path.file_name().unwrap_or_default().into();
+            }
             let names: Vec<Option<&String>> = match is_shader(&job) {
                 false => Vec::new(),
                 true if self.entry.is_empty() => vec![None],
@@ -172,7 +175,6 @@ impl Capturing {
             }
             jobs.extend(names.is_empty().then_some(job));
         }
-        keep_stages_apart(&mut jobs);
         files::separate(&mut jobs);
         let Some((first, _)) = entries.first() else {
             return match self.is_for_the_pipeline() {
@@ -262,16 +264,9 @@ fn is_shader(path: &Path) -> bool {
     is_named_as_shader(path) || driver::is_glsl(path) || is_read && driver::is_spirv(path, &start)
 }
 
-/// `a.vert` and `a.frag` would both have the stem `a`, so they keep their whole names.
-fn keep_stages_apart(jobs: &mut [Job]) {
-    let mut counts: Map<PathBuf, usize> = Map::default();
-    let bare = |job: &Job| job.path.with_file_name(&job.stem);
-    for job in jobs.iter() {
-        *counts.entry(bare(job)).or_default() += 1;
-    }
-    for job in jobs.iter_mut().filter(|job| driver::stage_of(&job.path).is_some()) {
-        if counts[&bare(job)] > 1 {
-            job.stem = job.path.file_name().unwrap_or_default().into();
-        }
-    }
+/// Whether GLSL lies beside another stage of the same name, as `a.vert` does beside `a.frag`. The two would have one stem,
+/// in one command or in two.
+fn has_sibling(path: &Path) -> bool {
+    let own = driver::STAGES.into_iter().find(|stage| path.extension() == Some(stage.as_ref()));
+    own.is_some_and(|own| driver::STAGES.iter().any(|&stage| stage != own && path.with_extension(stage).exists()))
 }

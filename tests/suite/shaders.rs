@@ -61,13 +61,22 @@ fn glsl_becomes_verified_code_and_a_comparison_in_one_command() {
     for gpu in Gpu::ALL {
         let folder = folder();
         let run = json(&folder.expect(0, &format!("compile . --target {gpu} --spec 0=64 -e quick --json")).out);
-        assert_eq!(run["totals"][gpu.name()]["shaders"], 3, "{run}");
+        assert_eq!(run["totals"][gpu.name()]["compared"], 3, "{run}");
         let binaries: Vec<_> = folder.names("shirr-out").into_iter().filter(|name| name.ends_with(".bin")).collect();
         assert_eq!(binaries, ["a.frag.bin", "a.vert.bin", "b.bin"]);
         assert!(folder.read("shirr-out/b.mesa.txt").contains("workgroup_size: 64, 1, 1"));
         folder.expect(0, "verify shirr-out/b.mesa.txt shirr-out/b.bin");
         folder.expect(0, &format!("verify a.frag --target {gpu}"));
     }
+}
+
+#[test]
+fn two_stages_of_one_name_stay_apart_in_two_commands() {
+    let folder = folder();
+    for name in ["a.vert", "a.frag"] {
+        folder.expect(0, &format!("capture {name} -t vega10 -o out"));
+    }
+    assert_eq!(folder.names("out"), ["a.frag.capture", "a.vert.capture"]);
 }
 
 #[test]
@@ -214,5 +223,5 @@ fn a_crash_in_the_driver_is_one_shaders_error() {
     run_in_shell(&folder, damage);
     let run = folder.expect(1, "capture bad.spv a.vert -t navi21 -o out");
     assert!(run.err.contains("bad.spv: Mesa failed, and the SPIR-V is not valid"), "{}", run.err);
-    assert_eq!(folder.names("out"), ["a.capture"]);
+    assert_eq!(folder.names("out"), ["a.vert.capture"]);
 }
