@@ -8,7 +8,7 @@ use crate::launch::adreno::{
     BASE_WAVE_SIZE, Dispatch, Interface, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4, Register,
 };
 use crate::target::Figures;
-use crate::{Map, Result};
+use crate::{Error, Map, Result};
 
 /// The most waves that a core holds.
 const MOST_WAVES: u32 = 16;
@@ -46,7 +46,7 @@ impl Dispatch {
         let by_stack = BRANCH_STACK_ENTRIES / branch_stack.clamp(1, MAX_BRANCH_STACK).next_multiple_of(2);
         let by_memory = match self {
             Self::Compute { lanes, local_memory: bytes @ 1.. } => {
-                let groups = LOCAL_MEMORY.0 / bytes.next_multiple_of(LOCAL_MEMORY.1);
+                let groups = LOCAL_MEMORY.0 / LOCAL_MEMORY.1 / bytes.div_ceil(LOCAL_MEMORY.1);
                 lanes.div_ceil(wave_size * WAVE_GRANULE) * WAVE_GRANULE * groups
             }
             _ => MOST_WAVES,
@@ -163,6 +163,10 @@ impl Latencies {
 impl Stats {
     /// The figures of a binary that is launched as `launch` says.
     pub fn of_binary(binary: &[u8], launch: &Launch) -> Result<Self> {
+        let Launch { registers, wave_size, .. } = *launch;
+        if registers > REGISTER_FILE_VEC4 || ![BASE_WAVE_SIZE, 2 * BASE_WAVE_SIZE].contains(&wave_size) {
+            return Err(Error::new(format!("no wave has {wave_size} lanes of {registers} registers")));
+        }
         Ok(Self::of_code(&decode_program(binary)?, launch))
     }
 

@@ -134,6 +134,9 @@ impl Isa for Amd {
     fn figures(&self, binary: &[u8], launch: &Launch) -> Result<Figures> {
         let Launch::Amd(launch) = launch else { return Err(Error::new("the launch state is not for an AMD GPU")) };
         let chip = Chip { generation: self.generation, wave_size: launch.interface.wave_size };
+        if ![32, 64].contains(&chip.wave_size) {
+            return Err(Error::new(format!("no wave has {} lanes", chip.wave_size)));
+        }
         Ok(figures_of(&stats::measure(&isa::decode(chip, binary)?, None), chip))
     }
 }

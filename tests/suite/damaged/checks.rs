@@ -156,7 +156,7 @@ fn machine_code(gpu: Gpu, binary: &[u8], launch: &Launch) -> Result<()> {
         Launch::Amd(launch) => verify::amd::Program::decode(binary, launch).map(drop),
         Launch::Adreno(launch) => verify::adreno::Program::decode(binary, launch).map(drop),
     };
-    decoded.map_err(|fault| Error::new(fault.to_string())).and(figures.map(drop))
+    figures.and(decoded.map_err(|fault| Error::new(fault.to_string())))
 }
 
 /// A capture's shader as far as our IR, and Mesa's code with its launch state and its figures.

@@ -5,13 +5,13 @@ use shirr::kernel::Kernel;
 use shirr::rules::{self, Vocabulary};
 use shirr::sweep::Experiment;
 
-use super::checks::TARGETS;
+use super::check;
 use crate::folder::Folder;
 
 const MIB: usize = 1 << 20;
 
 fn error(target: &str, text: &str) -> String {
-    TARGETS.iter().find(|known| known.0 == target).unwrap().1(text.as_bytes()).unwrap_err().to_string()
+    check(target)(text.as_bytes()).unwrap_err().to_string()
 }
 
 /// A text of so many bytes, with a comment at its end.

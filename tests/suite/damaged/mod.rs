@@ -2,11 +2,17 @@
 
 mod captures;
 mod checks;
+mod edges;
 mod limits;
 mod names;
 
 use std::fs;
 use std::path::Path;
+
+/// The check with this name.
+fn check(target: &str) -> checks::Check {
+    checks::TARGETS.iter().find(|known| known.0 == target).unwrap().1
+}
 
 /// Each file in a folder of `tests/damaged/` goes through that folder's check, and `expected.txt` says what comes of it.
 /// `SHIRR_BLESS=1` rewrites that file.
