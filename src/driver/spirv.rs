@@ -154,7 +154,7 @@ fn declarations(all: &[&[u32]], is_wanted: impl Fn(u32, Option<StorageClass>) ->
         if needed.contains(&word(it, subject)) {
             needed.extend(uses.iter().filter_map(|&at| it.get(at)));
             // A block's members do not change its descriptor.
-            kept.push(if op == Op::TypeStruct { vec![2 << 16 | op as u32, it[1]] } else { it.to_vec() });
+            kept.push(if op == Op::TypeStruct { vec![2 << 16 | op as u32, word(it, 1)] } else { it.to_vec() });
         }
     }
     // Some compilers repeat a decoration, which the reflection crate refuses.
