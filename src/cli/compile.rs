@@ -51,8 +51,6 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
     let plan = Plan::new(capturing.jobs(&arguments.inputs, common.target, Some(output))?, arguments.shard);
     let cached = Cached::new(settings, *export_graphs, caching, common.target, &plan.jobs)?;
 
-    overrides::withdraw(output)?;
-
     let tables: Mutex<BTreeMap<Gpu, Table>> = Mutex::default();
     let compiled = plan.compile(&cached, &settings.setup, output, |measured| {
         tables.lock().expect("adding does not panic").entry(measured.target).or_default().add(&measured);
@@ -130,6 +128,8 @@ impl Plan {
             Err(error) if error.line.is_none() => return Ok(halt(&error)),
             begun => begun?,
         };
+        // Only now, so that a command which is refused removes nothing.
+        overrides::withdraw(folder)?;
 
         // What would befall every later shader too ends the run, and leaves those shaders unfinished.
         let stop: OnceLock<Error> = OnceLock::new();

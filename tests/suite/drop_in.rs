@@ -174,6 +174,9 @@ fn the_folder_holds_the_verified_results_of_the_last_command() {
     assert!(folder.read(&format!("out/overrides/{file_a}")).ends_with(&folder.read("out/a.asm")));
     assert_eq!(json(&folder.read("out/b.json"))["drop_in"]["hash"], hash(&b));
     assert!(folder.expect(0, "report out").out.contains("--effort none --drop-in"));
+    let folder = folder.with("other/a.capture", &b);
+    folder.expect(2, "compile other -o out -e none");
+    assert_eq!(folder.names("out/overrides").len(), 2);
     folder.expect(0, "verify in out");
 
     // A file that someone has changed fails verification, and is neither removed nor replaced.
