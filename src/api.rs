@@ -114,10 +114,8 @@ impl Compiler {
 
     /// The figures of Mesa's own code, measured as a [`Program`]'s are. There are none if the shader came without it.
     pub fn mesa_figures(&self, shader: &Shader) -> Result<Option<Figures>> {
-        let isa = self.loaded(shader)?.isa();
-        let measure =
-            || verify::mesa_binary(&shader.capture).and_then(|(binary, launch)| isa.figures(&binary, &launch));
-        shader.capture.has_binary().then(|| shader.work(measure)).transpose()
+        self.loaded(shader)?;
+        shader.capture.has_binary().then(|| shader.work(|| self.0.mesa_figures(&shader.capture))).transpose()
     }
 
     /// Says rule by rule why a shader's result is cheaper than instruction selection alone, as `shirr explain` does.

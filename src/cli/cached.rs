@@ -12,10 +12,10 @@ use super::batch::guarded;
 use super::job::{Job, Origin};
 use super::logs;
 use super::pipeline::{Pipeline, Settings};
+use crate::Result;
 use crate::capture::{Capture, Gpu};
 use crate::run::{Cache, Digest, Measured};
 use crate::target::adreno::printed::printed_figures;
-use crate::{Result, verify};
 
 /// The limit of the cache that nobody named, in MiB. It holds tens of thousands of results.
 const DEFAULT_MIB: u32 = 1024;
@@ -169,8 +169,7 @@ impl Cached {
     fn make(&self, capture: &Capture, source: Digest, compiler: Digest) -> Result<Product> {
         self.misses.fetch_add(1, Ordering::Relaxed);
         let (compiled, record) = self.pipeline.run(capture)?;
-        let isa = self.pipeline.compiler(capture.input.gpu)?.isa();
-        let mesa = guarded(|| verify::mesa_binary(capture).and_then(|(binary, launch)| isa.figures(&binary, &launch)));
+        let mesa = guarded(|| self.pipeline.mesa_figures(capture));
         Ok(Product {
             warning: mesa.as_ref().err().filter(|_| capture.has_binary()).map(ToString::to_string),
             measured: Measured {

@@ -39,12 +39,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Output> {
 
     let results = batch::run(&jobs, |job| {
         let Origin::Shader(source) = &job.origin else { unreachable!("every input is taken for a shader") };
-        let text = source.capture();
-        let Some(path) = place(job) else { return Ok(json!({ "capture": text? })) };
-        // A capture of an earlier version of the shader would be taken for this one.
-        let bytes = text.as_ref().ok().map(String::as_bytes);
-        files::replace(&path, bytes).map_err(|error| Error::from(error).in_file(&path))?;
-        text.map(|_| json!({ "output": path.to_string_lossy() }))
+        let path = place(job);
+        let text = source.capture_to(path.as_deref())?;
+        Ok(path.map_or_else(|| json!({ "capture": text }), |path| json!({ "output": path.to_string_lossy() })))
     });
     let (verdict, failed) = batch::verdict(&results, "captured");
     let text = match output {

@@ -13,6 +13,7 @@ use super::job::{Job, Origin};
 use super::{files, logs};
 use crate::capture::Gpu;
 use crate::driver::{self, Driver, Format, Glsl, Install, Placed, Request, Shader, State};
+use crate::run::Setup;
 use crate::{Error, Map, Result, Set, text};
 
 /// The extension of the captures that a run keeps. No search of a folder takes it for an input.
@@ -26,7 +27,7 @@ pub struct Capturing {
     #[arg(long, value_name = "NAME")]
     entry: Vec<String>,
     /// Set a specialization constant, by its name or its number
-    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = Setup::assignment)]
     spec: Vec<(String, String)>,
     /// Link a vertex and a fragment shader: the two that are given, or else each NAME.vert with its NAME.frag
     #[arg(long)]
@@ -59,13 +60,8 @@ pub struct Capturing {
     #[arg(long, value_name = "DIR")]
     mesa: Option<PathBuf>,
     /// Set a variable for the driver, such as RADV_DEBUG=nongg; it sees no others
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = Setup::assignment)]
     mesa_env: Vec<(String, String)>,
-}
-
-fn pair(text: &str) -> Result<(String, String)> {
-    let (key, value) = text.split_once('=').ok_or_else(|| Error::new("expected a name, `=` and a value"))?;
-    Ok((key.trim().into(), value.trim().into()))
 }
 
 /// What all the shaders of a command share.
@@ -95,8 +91,18 @@ pub struct Source {
 }
 
 impl Source {
-    /// Has Mesa compile it.
-    pub fn capture(&self) -> Result<String> {
+    /// Has Mesa compile it, and brings a file up to date with the capture. A failure removes that file, which would
+    /// otherwise be taken for the capture of this version of the shader.
+    pub fn capture_to(&self, file: Option<&Path>) -> Result<String> {
+        let text = self.capture();
+        if let Some(path) = file {
+            let bytes = text.as_ref().ok().map(String::as_bytes);
+            files::replace(path, bytes).map_err(|error| Error::from(error).in_file(path))?;
+        }
+        text
+    }
+
+    fn capture(&self) -> Result<String> {
         let Shared { driver, glsl, state, is_single, warned } = &*self.shared;
         let load = |(path, entry): &Entry| -> Result<Shader> {
             Ok(Shader { name: path.to_string_lossy().into(), words: driver.load(path, glsl)?, entry: entry.clone() })
@@ -117,13 +123,9 @@ impl Source {
     /// The text of its capture.
     pub fn text(&self) -> Result<String> {
         let store = || {
-            let text = self.capture();
-            if let Some(path) = &self.keep {
-                let bytes = text.as_ref().ok().map(String::as_bytes);
-                files::replace(path, bytes).map_err(|error| Error::from(error).in_file(path))?;
-            }
+            let text = self.capture_to(self.keep.as_deref())?;
             let file = NamedTempFile::new()?.into_temp_path();
-            fs::write(&file, text?)?;
+            fs::write(&file, text)?;
             Ok(file)
         };
         text::read(self.captured.get_or_init(store).as_ref().map_err(Clone::clone)?)

@@ -1,7 +1,8 @@
 //! The two parts of an Adreno capture that Vulkan's reports leave out: the final NIR, and the bytes of the code.
 
 use super::device::Sections;
-use crate::{Error, Result};
+use crate::launch::adreno::Kept;
+use crate::{Error, Result, text};
 
 /// How far before its hash a cached variant has its size: more than `struct ir3_info` takes.
 const SIZE_WITHIN: usize = 256;
@@ -12,8 +13,8 @@ const CODE_WITHIN: usize = 16 << 10;
 pub(super) fn complete(sections: &mut Sections, log: &str, cache: &[u8]) -> Result<()> {
     let missing = |what: &str| Error::new(format!("this Turnip does not give {what} as Mesa 26.1 and 26.2 do"));
     let listing = sections.iter().find(|(title, _)| title == "IR3 Assembly").map_or("", |(_, text)| text);
-    let hash = listing.split_once("with blake3 ").and_then(|(_, rest)| rest.split_once(':'));
-    let hash = hash.ok_or_else(|| missing("its assembly"))?.0;
+    let listing = text::lines(listing);
+    let hash = Kept::hash(&listing).map_err(|_| missing("its assembly"))?;
     let nir = final_nir(log, hash).ok_or_else(|| missing("its NIR"))?;
     let code = code(cache, hash).ok_or_else(|| missing("its binary"))?;
     let word = |bytes: &[u8]| bytes.iter().rev().map(|byte| format!("{byte:02x}")).collect::<String>() + "\n";
@@ -24,7 +25,7 @@ pub(super) fn complete(sections: &mut Sections, log: &str, cache: &[u8]) -> Resu
 
 /// The NIR that the log has just before the code with this hash.
 fn final_nir(log: &str, hash: &str) -> Option<String> {
-    let bare = |line| str::strip_prefix(line, "MESA: info:").map(|line| line.strip_prefix(' ').unwrap_or(line));
+    let bare = |line| str::strip_prefix(line, text::LOG_PREFIX).map(|line| line.strip_prefix(' ').unwrap_or(line));
     let lines: Vec<&str> = log.lines().filter_map(bare).collect();
     let before = &lines[..lines.iter().position(|line| line.contains(hash))?];
     let start = before.iter().rposition(|line| line.starts_with("NIR (final form)"))?;

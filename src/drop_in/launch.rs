@@ -4,7 +4,7 @@
 use super::listing::{Statement, statements};
 use crate::capture::{Capture, Family};
 use crate::launch::adreno::{
-    BASE_WAVE_SIZE, DATA_ALIGNMENT, Dispatch, Kept, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4,
+    BASE_WAVE_SIZE, BRANCH_STACK_ENTRIES, DATA_ALIGNMENT, Dispatch, Kept, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4,
 };
 use crate::{Error, Result, text};
 
@@ -12,8 +12,6 @@ use crate::{Error, Result, text};
 const LINE: usize = 16;
 /// The least `nop`s after the code.
 const PADDING: usize = 4;
-/// Branch stack entries that a core's waves share.
-const BRANCH_STACK_ENTRIES: u32 = 256;
 
 /// The launch states that Turnip may give an override, one for each wave size. The first has the size that it picks by
 /// itself. A program can require a size, which no capture shows, but it would be the size of Mesa's own code.

@@ -10,6 +10,7 @@ use crate::capture::{Capture, Gpu};
 use crate::compile::{Compiled, Compiler, Options, PASSES};
 use crate::launch::adreno::Kept;
 use crate::run::Setup;
+use crate::target::Figures;
 use crate::{Error, Result, drop_in, verify};
 
 /// The options of the compiler.
@@ -85,6 +86,12 @@ impl Pipeline {
             });
         }
         Ok((compiled, record))
+    }
+
+    /// The figures of Mesa's own binary, measured as ours are.
+    pub fn mesa_figures(&self, capture: &Capture) -> Result<Figures> {
+        let (binary, launch) = verify::mesa_binary(capture)?;
+        self.compiler(capture.input.gpu)?.isa().figures(&binary, &launch)
     }
 
     /// What has been done to a shader that passed.

@@ -25,6 +25,8 @@ pub const REGISTER_FILE_VEC4: u32 = 96;
 pub const MAX_BRANCH_STACK: u32 = 64;
 /// The largest const file of one stage, in vec4.
 pub const MAX_CONST_LENGTH: u32 = 512;
+/// The entries that the branch stacks of a core's waves share.
+pub const BRANCH_STACK_ENTRIES: u32 = 256;
 /// Constant data starts at a multiple of this many bytes.
 pub const DATA_ALIGNMENT: u32 = 64;
 

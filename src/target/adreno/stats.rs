@@ -5,7 +5,7 @@
 
 use super::isa::{Flags, Form, Instr, Operand, decode_program};
 use crate::launch::adreno::{
-    BASE_WAVE_SIZE, Dispatch, Interface, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4, Register,
+    BASE_WAVE_SIZE, BRANCH_STACK_ENTRIES, Dispatch, Interface, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4, Register,
 };
 use crate::target::Figures;
 use crate::{Error, Map, Result};
@@ -14,8 +14,6 @@ use crate::{Error, Map, Result};
 const MOST_WAVES: u32 = 16;
 /// Waves are given registers in pairs.
 const WAVE_GRANULE: u32 = 2;
-/// Branch stack entries that a core's waves share.
-const BRANCH_STACK_ENTRIES: u32 = 256;
 /// Bytes of local memory in a core, and the unit in which a workgroup gets them.
 const LOCAL_MEMORY: (u32, u32) = (32 * 1024, 1024);
 

@@ -27,7 +27,7 @@ use self::hazards::Rules;
 use self::instruction::{Instruction, Op, Operand};
 use self::wave::{Machine, Wave};
 use super::{Fault, FaultKind, Outcome, Precision, World};
-use crate::launch::adreno::{BASE_WAVE_SIZE, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4};
+use crate::launch::adreno::{BASE_WAVE_SIZE, BRANCH_STACK_ENTRIES, Launch, MAX_BRANCH_STACK, REGISTER_FILE_VEC4};
 
 pub use forms::forms;
 pub use mutate::mutants;
@@ -36,8 +36,6 @@ pub use mutate::mutants;
 const MAX_WAVES: u32 = 16;
 /// How many waves share one slot's registers at each size.
 const WAVE_GRANULARITY: u32 = 2;
-/// The entries that the branch stacks of a core's waves share.
-const BRANCH_STACK_ENTRIES: u32 = 256;
 
 /// A binary that has passed the checks that need no input.
 #[derive(Clone, Debug)]
