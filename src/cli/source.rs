@@ -246,7 +246,7 @@ impl Capturing {
             families.entry(family(entry)).or_default().push(at);
         }
         let partner = |(at, entry): (usize, &&Entry)| match families[&family(entry)][..] {
-            _ if !self.link || entries.len() != 2 && entry.0.to_string_lossy().contains(".comp") => Ok(None),
+            _ if !self.link || entries.len() != 2 && is_named_as_compute(&entry.0) => Ok(None),
             [a, b] => Ok(Some(entries[a + b - at].clone())),
             _ => Err(Error::new("--link finds no one partner for it: give two shaders, or NAME.vert and NAME.frag")),
         };
@@ -256,6 +256,11 @@ impl Capturing {
 
 fn is_named_as_shader(path: &Path) -> bool {
     driver::stage_of(path).is_some() || driver::is_spirv(path, &[])
+}
+
+/// `a.comp`, `a.comp.glsl` or `a.comp.spv`.
+fn is_named_as_compute(path: &Path) -> bool {
+    [path, &path.with_extension("")].into_iter().any(|path| driver::stage_of(path) == Some("comp"))
 }
 
 /// Whether a file that is named outright is SPIR-V or GLSL.

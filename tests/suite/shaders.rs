@@ -127,6 +127,14 @@ fn linking_removes_what_the_fragment_shader_does_not_read() {
 }
 
 #[test]
+fn only_a_compute_shader_is_left_unlinked() {
+    let folder = Folder::new().with("x.comp/a.compose.vert", VERTEX).with("x.comp/a.compose.frag", FRAGMENT);
+    let folder = folder.with("x.comp/b.comp", COMPUTE);
+    folder.expect(0, "capture x.comp -t a750 -o out --link");
+    assert_eq!(count(&folder.read("out/a.compose.vert.capture"), "sin "), 0);
+}
+
+#[test]
 fn a_module_with_two_entry_points_needs_their_names() {
     let folder = folder();
     let glslang =
